@@ -1,0 +1,1 @@
+"""Kernel sources: `cuda/` and `wgsl/`."""

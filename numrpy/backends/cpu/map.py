@@ -1,0 +1,114 @@
+"""Elementwise ops on the CPU."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy.backends.cpu.runtime import TRACKED_BYTES, launcher
+from numrpy.core.dispatch import planner
+from numrpy.core.host_cast import cast_into
+from numrpy.core.op import Allocating, Call, Launch, Plan
+from numrpy.core.quiet import quiet
+from numrpy.core.runtime import Array
+from numrpy.core.spec import Spec
+from numrpy.core.tensor import Tensor
+from numrpy.dtypes import DType
+from numrpy.ops.casting import Cast
+from numrpy.ops.mapping import Elementwise
+
+__all__: list[str] = []
+
+_BLOCK = 1 << 15  # elements, so that a block's temporaries stay in cache
+
+
+def in_blocks(compute: Callable[..., None], out: Array, *operands: Any) -> None:
+    """Call `compute(out, *operands)` on pieces, so that its temporaries stay small."""
+    if out.size <= _BLOCK:
+        compute(out, *operands)
+        return
+    spread = [x if np.ndim(x) == 0 else np.broadcast_to(x, out.shape) for x in operands]
+    axis = int(np.argmax(np.abs(out.strides) * (np.array(out.shape) > 1)))
+    step = max(_BLOCK * out.shape[axis] // out.size, 1)
+    for start in range(0, out.shape[axis], step):
+        piece = (slice(None),) * axis + (slice(start, start + step),)
+        in_blocks(compute, out[piece], *(x if np.ndim(x) == 0 else x[piece] for x in spread))
+
+
+def _small_plan(call: Call, ufunc: np.ufunc) -> Plan:
+    """Lets the ufunc allocate, and spells out the rest: each call here shows in a small op."""
+    spec, stats, new = call.result, call.runtime.stats, object.__new__
+
+    def binary(a: Tensor, b: Tensor) -> Tensor:
+        out = new(Tensor)
+        out._storage = out._data = quiet().run(ufunc, a._data, b._data)
+        out._spec, out._offset = spec, 0
+        stats.launches += 1
+        stats.allocations += 1
+        return out
+
+    def general(*operands: Any) -> Tensor:
+        out = new(Tensor)
+        arrays = [x._data if isinstance(x, Tensor) else x for x in operands]
+        out._storage = out._data = quiet().run(ufunc, *arrays)
+        out._spec, out._offset = spec, 0
+        stats.launches += 1
+        stats.allocations += 1
+        return out
+
+    return binary if [type(x) for x in call.operands] == [Spec, Spec] else general
+
+
+def _as(x: Any, dtype: DType) -> Array:
+    x = np.asarray(x)
+    if x.dtype == dtype:
+        return x
+    converted = np.empty_like(x, dtype=dtype)
+    cast_into(x, converted)
+    return converted
+
+
+def _plan_cast(call: Call) -> Launch:
+    source, target = call.operands[0].dtype, call.result.dtype
+    saturate = call.params.get("saturate", False)
+
+    def compute(out: Array, x: Any) -> None:
+        cast_into(np.asarray(x), out, saturate)
+
+    simple = source == target or not {source, target} & set(dt.NARROW_FLOATS) and not (source in dt.FLOATS and target in dt.INTEGERS)
+    whole = simple and not saturate  # NumPy does it in one pass, without a temporary
+    return launcher(call, compute if whole else lambda out, x: in_blocks(compute, out, x)
+    )
+
+
+@planner("map", "cpu")
+def plan_map(call: Call) -> Launch | Allocating:
+    op, result = call.op, call.result
+    assert isinstance(op, Elementwise)
+    if isinstance(op, Cast):
+        return _plan_cast(call)
+    host = op.host
+    if op.indexed:
+        return launcher(call, lambda out, *scalars: host(*scalars, out=out))
+    working = [dt.working_dtype(dtype) if op.widens else dtype for dtype in call.inputs]
+    stored = [x.dtype for x in call.operands]
+    if isinstance(host, np.ufunc) and not set(dt.NARROW_FLOATS) & {*stored, result.dtype}:
+        tensors = [x for x in call.operands if isinstance(x, Spec)]
+        if (
+            call.fresh
+            and stored == working
+            and result.ndim
+            and result.nbytes < TRACKED_BYTES
+            and all(x.contiguous for x in tensors)
+        ):
+            return Allocating(_small_plan(call, host))
+        loop = (*working, None)
+        return launcher(call, lambda out, *xs: host(*xs, out=out, signature=loop, casting="unsafe")
+        )
+
+    def compute(out: Array, *operands: Any) -> None:
+        values = host(*map(_as, operands, working), **call.params)
+        cast_into(np.asarray(values), out, op.saturates)
+
+    return launcher(call, lambda out, *xs: in_blocks(compute, out, *xs))

@@ -1,0 +1,93 @@
+"""Matrix products on the CPU: BLAS, over widened tiles where the operands are narrow floats."""
+
+from typing import Any
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy.backends.cpu.runtime import launcher
+from numrpy.core.dispatch import planner
+from numrpy.core.host_cast import cast_into
+from numrpy.core.op import Call, Launch
+from numrpy.core.runtime import Array
+from numrpy.ops.matmul import product_of
+
+__all__: list[str] = []
+
+_TILE_ELEMENTS = 1 << 22  # of a widened tile, when BLAS has many rows to reuse it for
+_CACHED_TILE_ELEMENTS = 1 << 17  # when it has few, and the tile should stay in cache
+_FEW = 32
+
+# Looking values up, two bytes at a time, is several times faster than ml_dtypes' cast.
+_PAIRS = np.arange(1 << 16, dtype=np.uint16)
+_FP8_PAIR_VALUES: dict[dt.DType, Array] = {}
+
+
+def widen(x: Array) -> Array:
+    """`x` as `float32`, in its own order of axes."""
+    if x.dtype not in dt.FP8:
+        return x.astype(np.float32, copy=False)
+    if x.ndim >= 2 and x.strides[-2] == 1 and x.strides[-1] != 1:
+        return widen(x.mT).mT
+    if x.dtype not in _FP8_PAIR_VALUES:
+        _FP8_PAIR_VALUES[x.dtype] = _PAIRS.view(x.dtype).astype(np.float32).view(np.uint64)
+    if x.strides[-1] != 1 or x.shape[-1] % 2:
+        singles = np.arange(256, dtype=np.uint8).view(x.dtype).astype(np.float32)
+        return singles.take(x.view(np.uint8), mode="wrap")
+    return _FP8_PAIR_VALUES[x.dtype].take(x.view(np.uint16), mode="wrap").view(np.float32)
+
+
+def _tiled_product(out: Array, a: Array, b: Array, *factors: Any) -> None:
+    """`(a @ b) * scale_a * scale_b + bias` in `float32`, for matrices with equal batch axes."""
+    *batch, m, n = out.shape
+    k = max(a.shape[-1], 1)
+    if batch and (max(a.size, b.size, out.size) > _TILE_ELEMENTS):
+        step = max(batch[0] * _TILE_ELEMENTS // max(a.size, b.size, out.size), 1)
+        for start in range(0, batch[0], step):
+            piece = start if step == 1 else slice(start, start + step)
+            _tiled_product(*(x if x is None else x[piece] for x in (out, a, b, *factors)))
+        return
+    tile = _CACHED_TILE_ELEMENTS if min(m, n) <= _FEW else _TILE_ELEMENTS
+    side = min(max(tile // k, _FEW), 4096)
+    for row in range(0, m, 4 * side):
+        rows = slice(row, row + 4 * side)
+        left = widen(a[..., rows, :])
+        for column in range(0, n, side):
+            columns = slice(column, column + side)
+            total = left @ widen(b[..., columns])
+            for combine, x in zip((np.multiply, np.multiply, np.add), factors, strict=False):
+                if x is not None:
+                    combine(total, x[..., rows, columns], out=total)
+            cast_into(total, out[..., rows, columns])
+
+
+def _plan_tiled(call: Call) -> Launch:
+    a, b = call.operands[:2]
+    product = product_of(call.op.name, a, b)
+    *batch, m, n = product.shape
+
+    def compute(out: Array, left: Array, right: Array, *factors: Any) -> None:
+        left = np.broadcast_to(left[None] if a.ndim == 1 else left, (*batch, m, product.k))
+        right = np.broadcast_to(right[:, None] if b.ndim == 1 else right, (*batch, product.k, n))
+        spread = [
+            x if x is None else np.broadcast_to(x.astype(np.float32, copy=False), product.shape)
+            for x in factors
+        ]
+        _tiled_product(out.reshape(product.shape), left, right, *spread)
+
+    return launcher(call, compute)
+
+
+@planner("matmul", "cpu")
+def plan_matmul(call: Call) -> Launch:
+    dtype = call.result.dtype
+    if dt.working_dtype(dtype) == dt.float32 and {x.dtype for x in call.operands} != {dt.float32}:
+        return _plan_tiled(call)
+
+    def compute(out: Array, a: Array, b: Array) -> None:
+        np.matmul(a.astype(dtype, copy=False), b.astype(dtype, copy=False), out=out)
+
+    return launcher(call, compute)
+
+
+planner("matmul_fp8", "cpu", dtypes=dt.FP8)(_plan_tiled)

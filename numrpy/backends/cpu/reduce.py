@@ -1,0 +1,105 @@
+"""Reductions on the CPU."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy.backends.cpu.runtime import launcher
+from numrpy.core import host_cast
+from numrpy.core.dispatch import planner
+from numrpy.core.op import Call, Launch
+from numrpy.core.runtime import Array
+from numrpy.dtypes import DType
+from numrpy.ops.reductions import Geometry, Reduction
+
+__all__: list[str] = []
+
+_RUN = 256  # how many values NumPy may add one after another before the sums are summed
+
+
+def _sum(x: Array, axes: tuple[int, ...], dtype: DType) -> Array:
+    """With the reduced axes kept. NumPy adds pairwise only along the fastest axis, uncast."""
+    if dtype.kind not in "fc" or x.size <= _RUN:
+        return np.add.reduce(x, axes, dtype, keepdims=True)  # type: ignore[no-any-return]
+    if len(axes) == x.ndim and x.flags.forc and x.dtype == dtype:
+        return np.add.reduce(x, axes, dtype, keepdims=True)  # type: ignore[no-any-return]
+    for axis in sorted(axes, key=lambda axis: -x.shape[axis]):
+        length, step = x.shape[axis], abs(x.strides[axis])
+        others = [abs(s) for a, s in enumerate(x.strides) if a != axis and x.shape[a] > 1]
+        if length <= 4 * _RUN or (x.dtype == dtype and 0 < step < min(others, default=np.inf)):
+            x = np.add.reduce(x, axis, dtype, keepdims=True)
+            continue
+        head, tail = np.split(x, [length - length % _RUN], axis)
+        runs = head.reshape(*x.shape[:axis], -1, _RUN, *x.shape[axis + 1 :])
+        x = _sum(np.add.reduce(runs, axis + 1, dtype), (axis,), dtype)
+        x += np.add.reduce(tail, axis, dtype, keepdims=True)
+    return x.astype(dtype, copy=False)
+
+
+def _divided(total: Array, divisor: float) -> Array:
+    return total / total.real.dtype.type(divisor)  # type: ignore[no-any-return]
+
+
+def _mean(x: Array, where: Geometry, dtype: DType) -> Array:
+    return _divided(_sum(x, where.axes, dtype), where.count)
+
+
+def _var(x: Array, where: Geometry, dtype: DType) -> Array:
+    deviations = np.asarray(np.subtract(x, _mean(x, where, dtype), dtype=dtype))
+    if dtype.kind == "c":
+        deviations = np.asarray(deviations.real**2 + deviations.imag**2)
+    else:
+        np.square(deviations, out=deviations)
+    return _divided(_sum(deviations, where.axes, deviations.dtype), where.divisor)
+
+
+def _widened(function: Callable[..., Any]) -> Callable[[Array, Geometry, DType], Any]:
+    return lambda x, where, dtype: function(x.astype(dtype, copy=False), axis=where.axes)
+
+
+def _position(function: Callable[..., Any]) -> Callable[[Array, Geometry, DType], Any]:
+    def find(x: Array, where: Geometry, dtype: DType) -> Any:
+        return function(x.astype(dtype, copy=False), where.axes[0] if len(where.axes) == 1 else None)
+
+    return find
+
+
+def _abs_max(x: Array, where: Geometry, dtype: DType) -> Any:
+    high, low = (f.reduce(x, where.axes, dtype, initial=0) for f in (np.maximum, np.minimum))
+    return np.maximum(high, -low)
+
+
+_FUNCTIONS: dict[str, Callable[[Array, Geometry, DType], Any]] = {
+    "sum": lambda x, where, dtype: _sum(x, where.axes, dtype),
+    "prod": lambda x, where, dtype: np.multiply.reduce(x, where.axes, dtype),
+    "mean": _mean,
+    "var": _var,
+    "std": lambda x, where, dtype: np.sqrt(_var(x, where, dtype)),
+    "max": lambda x, where, dtype: np.maximum.reduce(x, where.axes, dtype),
+    "min": lambda x, where, dtype: np.minimum.reduce(x, where.axes, dtype),
+    "argmax": _position(np.argmax),
+    "argmin": _position(np.argmin),
+    "any": _widened(np.any),
+    "all": _widened(np.all),
+    "count_nonzero": _widened(np.count_nonzero),
+    "_abs_max": _abs_max,
+}
+
+
+def plan_reduce(call: Call) -> Launch:
+    assert isinstance(call.op, Reduction)
+    function, where, working = _FUNCTIONS[call.op.name], call.op.geometry(call), call.inputs[0]
+    # NumPy's own cast would neither saturate nor round once.
+    needs_our_cast = call.operands[0].dtype in dt.FLOATS and working in dt.INTEGERS
+
+    def compute(out: Array, x: Array) -> None:
+        values = function(host_cast.cast(x, working) if needs_our_cast else x, where, working)
+        host_cast.cast_into(np.asarray(values).reshape(out.shape), out)
+
+    return launcher(call, compute)
+
+
+for _name in _FUNCTIONS:
+    planner(_name, "cpu")(plan_reduce)

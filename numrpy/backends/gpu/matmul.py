@@ -1,0 +1,146 @@
+"""Plans the tiled matrix product that needs no tensor cores, and the cases it does not suit."""
+
+from typing import Any
+
+from numrpy import dtypes as dt
+from numrpy.backends.gpu.kernel import BACKENDS, Kernel, Port, lane_port, needs_wide_index
+from numrpy.backends.gpu.product import Matrices, decoder, encoder
+from numrpy.core.dispatch import planner
+from numrpy.core.op import Call, Launch
+from numrpy.core.spec import Spec, make_spec
+from numrpy.core.tensor import Tensor
+from numrpy.dtypes import DType
+from numrpy.layout import ceil_div
+from numrpy.ops import reductions
+from numrpy.ops.casting import assign
+from numrpy.ops.mapping import UNCHANGED, Elementwise
+from numrpy.ops.matmul import matmul, product_of
+from numrpy.ops.views import view
+from numrpy.scalar import codec
+
+__all__: list[str] = []
+
+_THIN = 4  # with no more rows or columns than this, most of a tile would be padding
+_MAX_DEPTH = 1 << 15  # of one invocation's sum
+
+_scale_and_bias = Elementwise(
+    "_scale_and_bias",
+    UNCHANGED._replace(operand=lambda dtype, defaults: dt.float32),
+    lambda total, scale_a, scale_b, bias: total * scale_a * scale_b + bias,
+    f=lambda total, scale_a, scale_b, bias: total * scale_a * scale_b + bias,
+)
+
+
+def _finish(out: Tensor, total: Tensor, factors: tuple[Any, ...]) -> None:
+    """Store the unrounded sums `total`, of shape `[*batch, m, n]`."""
+    target = out.reshape(total.shape)
+    if any(factor is not None for factor in factors):
+        neutral = zip(factors, (1.0, 1.0, -0.0), strict=True)
+        total = _scale_and_bias(total, *(n if x is None else x for x, n in neutral), out=total)
+    assign(target, total)
+
+
+def _plan_dots(call: Call) -> Launch:
+    """Each element as one reduction, which reads at full bandwidth and splits a long K."""
+    product = product_of(call.op.name, *call.operands[:2])
+    shape = (*product.shape, product.k)
+    *a_batch, a_row, a_k = product.a_strides
+    *b_batch, b_k, b_column = product.b_strides
+    is_plain = all(factor is None for factor in call.operands[2:])
+
+    def launch(out: Tensor, a: Tensor, b: Tensor, *factors: Any) -> None:
+        left = view(a, shape, (*a_batch, a_row, 0, a_k))
+        right = view(b, shape, (*b_batch, 0, b_column, b_k))
+        if is_plain:
+            target = out.reshape(product.shape)
+            reductions.dot(left, right, out=target, axis=-1, keepdims=False, dtype=out.dtype)
+        else:
+            _finish(out, reductions.dot(left, right, axis=-1, keepdims=False, dtype=dt.float32), factors)
+
+    return launch
+
+
+def _plan_complex(call: Call) -> Launch:
+    def launch(out: Tensor, a: Tensor, b: Tensor) -> None:
+        a, b = (x.astype(out.dtype, copy=False) for x in (a, b))
+        assign(out.real, matmul(a.real, b.real) - matmul(a.imag, b.imag))
+        assign(out.imag, matmul(a.real, b.imag) + matmul(a.imag, b.real))
+
+    return launch
+
+
+def _operand_port(name: str, spec: Spec, matrices: Matrices) -> tuple[Port, int, bool]:
+    """The port, the step of its lanes, and whether they run along K: the faster axis in memory."""
+    row, column = matrices.strides[name]
+    outer, depth = (row, column) if name == "a" else (column, row)
+    along_k = 0 < abs(depth) < abs(outer) or outer == 0
+    step, other = (depth, outer) if along_k else (outer, depth)
+    return lane_port(name, spec, 4, step, (other, *matrices.batch.strides[name])), step, along_k
+
+
+def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
+    runtime, (a, b) = call.runtime, call.operands[:2]
+    m, n, batches = matrices.m, matrices.n, matrices.batch.size
+    large_tiles = batches * ceil_div(m, 128) * ceil_div(n, 128)
+    is_large = working not in dt.WIDE and min(m, n) > 64 and large_tiles >= runtime.resident_groups // 8
+    side = 128 if is_large else 64
+    tiles_m, tiles_n = ceil_div(m, side), ceil_div(n, side)
+    tiles = batches * tiles_m * tiles_n
+    splits, span = matrices.split_k(tiles, runtime.resident_groups // 4, 512, _MAX_DEPTH, 32)
+    shape = product_of(call.op.name, a, b).shape
+    target = call.result if splits == 1 else make_spec(runtime, working, (splits, *shape))
+    scaled = splits == 1 and bool(matrices.factors)
+    (a_port, a_step, a_along_k), (b_port, b_step, b_along_k) = (
+        _operand_port("a", a, matrices),
+        _operand_port("b", b, matrices),
+    )
+    out_port = lane_port("out", target, 4, 1, (n,), writes=True)
+    run = runtime.prepare(
+        Kernel(
+            "matmul",
+            [out_port, a_port, b_port, *(matrices.factor_ports() if scaled else ())],
+            tiles * splits,
+            {
+                **matrices.fields(),
+                **{"tiles_m": tiles_m, "tiles_n": tiles_n, "splits": splits, "span": span},
+                **{"out_step": 1, "a_step": a_step, "b_step": b_step},
+            },
+            {"batch": matrices.batch},
+            {
+                "value_a": decoder(a.dtype, working),
+                "value_b": decoder(b.dtype, working),
+                "encode": encoder(working, target.dtype),
+                **(matrices.factor_functions() if scaled else {}),
+            },
+            {
+                "number": codec.value_type(working),
+                "quads": side // 64,
+                "along_k": (a_along_k, b_along_k),
+                "factors": tuple(matrices.factors) if scaled else (),
+            },
+            wide=needs_wide_index(target, a, b),
+        )
+    )
+
+    def launch(out: Tensor, left: Tensor, right: Tensor, *factors: Any) -> None:
+        if splits == 1:
+            run(out, left, right, *(factor for factor in factors if factor is not None))
+        else:
+            parts = runtime.empty(target)
+            run(parts, left, right)
+            _finish(out, reductions.sum(parts, 0, working), factors)
+
+    return launch
+
+
+@planner("matmul", *BACKENDS)
+@planner("matmul_fp8", "webgpu", dtypes=dt.FP8)
+def plan_matmul(call: Call) -> Launch:
+    matrices, dtype = Matrices.of(call, *call.operands[:2]), call.result.dtype
+    if min(matrices.m, matrices.n) <= _THIN or matrices.m * matrices.n <= 128 or matrices.k == 0:
+        return _plan_dots(call)
+    if dtype in dt.COMPLEX:
+        return _plan_complex(call)
+    # Small integers wrap alike in 32 bits, and a sum of bools is true where it is not 0.
+    small_integer = dt.kind(dtype) in "biu" and dtype.itemsize < 4
+    return _plan_tiles(call, matrices, dt.int32 if small_integer else dt.working_dtype(dtype))

@@ -1,0 +1,160 @@
+"""Plans reductions: a team of threads for each result, and a second pass if that is too few.
+
+Neighbouring threads read neighbouring memory. So they belong to one team where the reduced axis
+is the fastest, and to different teams ("across") where a kept one is.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from numrpy import dtypes as dt
+from numrpy import layout
+from numrpy.backends.gpu.kernel import (
+    BACKENDS,
+    THREADS,
+    GpuRuntime,
+    Kernel,
+    Port,
+    Walk,
+    lane_port,
+    needs_wide_index,
+)
+from numrpy.core.dispatch import planner
+from numrpy.core.op import Call, Launch
+from numrpy.core.spec import Spec, make_spec
+from numrpy.core.tensor import Tensor
+from numrpy.layout import ceil_div, next_power_of_two
+from numrpy.ops.reductions import Reduction
+from numrpy.scalar import reducers
+from numrpy.scalar.ir import U32, U64
+
+__all__: list[str] = []
+
+_WARP = 32
+_STEPS_PER_THREAD = 16  # enough loads to pay for a thread's part in combining the team's states
+_MAX_STEPS_PER_THREAD = 2048  # bounds both an invocation's time and the rounding error of its sum
+
+
+class _Pass:
+    """One launch over `kept` and `reduced`. Without `inputs` it reads the states of a pass before."""
+
+    def __init__(
+        self, runtime: GpuRuntime, inputs: Mapping[str, Spec], kept: Walk, reduced: Walk, lead: str
+    ) -> None:
+        self.inputs = inputs
+        along, sideways = abs(reduced.strides[lead][-1]), abs(kept.strides[lead][-1])
+        self.across = reduced.size == 1 or 0 < sideways < along or along == 0
+        self.laned = kept if self.across else reduced
+        self.lanes = self._choose_lanes(runtime, kept, reduced, lead)
+        self.ports = self._ports(self.lanes, kept, reduced)
+        self.kept = kept.in_chunks(self.lanes if self.across else 1)
+        self.reduced = reduced.in_chunks(1 if self.across else self.lanes)
+        steps, results = self.reduced.size, self.kept.size
+        room = THREADS // min(next_power_of_two(results), _WARP) if self.across else THREADS
+        self.team = min(next_power_of_two(ceil_div(steps, _STEPS_PER_THREAD)), room)
+        if not self.across:
+            self.team = max(self.team, min(next_power_of_two(steps), 8))  # whole memory sectors
+        self.groups = ceil_div(results, THREADS // self.team)
+        per_thread = ceil_div(steps, self.team)
+        to_fill = min(runtime.resident_groups // self.groups, per_thread // _STEPS_PER_THREAD)
+        splits = max(to_fill, ceil_div(per_thread, _MAX_STEPS_PER_THREAD), 1)
+        self.span = max(layout.round_up(ceil_div(per_thread, splits), 4), 1) * self.team
+        self.splits = max(ceil_div(steps, self.span), 1)
+
+    def _ports(self, lanes: int, kept: Walk, reduced: Walk) -> list[Port]:
+        other = reduced if self.across else kept
+        return [
+            lane_port(
+                name,
+                spec,
+                lanes,
+                self.laned.strides[name][-1],
+                (*self.laned.strides[name][:-1], *other.strides[name]),
+            )
+            for name, spec in self.inputs.items()
+        ]
+
+    def _choose_lanes(self, runtime: GpuRuntime, kept: Walk, reduced: Walk, lead: str) -> int:
+        if not self.inputs:
+            return 1
+        lanes = runtime.lanes(max(spec.dtype.itemsize for spec in self.inputs.values()))
+        lanes = min(lanes, 4) if self.across else lanes  # across, each lane has its own state
+        # Along the reduced axes, the kernel allows a short chunk only at the very end.
+        ragged = not self.across and len(reduced.shape) > 1 and reduced.shape[-1] % lanes
+        ports = self._ports(lanes, kept, reduced)
+        packs = any(port.name == lead and port.access == "pack" for port in ports)
+        return lanes if packs and not ragged else 1
+
+    def fields(self, result_size: int) -> dict[str, int]:
+        steps, inner = self.reduced.size, self.laned.shape[-1]
+        return {
+            "team": self.team,
+            "groups": self.groups,
+            "splits": self.splits,
+            "span": self.span,
+            "steps": steps,
+            "whole_steps": steps - (not self.across and inner % self.lanes != 0),
+            "results": self.kept.size,
+            "result_size": result_size,
+            "inner": inner,
+            **{f"{name}_step": strides[-1] for name, strides in self.laned.strides.items()},
+        }
+
+
+def _plan_passes(
+    call: Call, current: _Pass, traced: reducers.TracedReducer, divisor: Any, wide: bool
+) -> Callable[..., object]:
+    runtime, result, state = call.runtime, call.result, traced.identity.result
+    last = current.splits == 1
+    ports = [
+        Port("out", result.dtype, writes=True, record=None if last else state),
+        Port("divisor", divisor.dtype, "immediate"),
+        *(current.ports or [Port("x0", dt.uint8, record=state)]),
+    ]
+    launch = runtime.prepare(
+        Kernel(
+            "reduce",
+            ports,
+            current.groups * current.splits,
+            current.fields(result.size),
+            {"kept": current.kept, "reduced": current.reduced},
+            traced._asdict(),
+            {"lanes": current.lanes, "across": current.across, "state": state},
+            wide,
+        )
+    )
+    if last:
+        return lambda out, *inputs: launch(out, divisor, *inputs)
+    states = make_spec(runtime, dt.uint8, (current.splits * result.size * 8 * len(state.fields),))
+    kept = Walk((result.size,), {"x0": (1,), "out": (1,)})
+    reduced = Walk((current.splits,), {"x0": (result.size,)})
+    rest = _plan_passes(call, _Pass(runtime, {}, kept, reduced, "x0"), traced, divisor, wide)
+
+    def both(out: Tensor, *inputs: Tensor) -> None:
+        partial = runtime.empty(states)
+        launch(partial, divisor, *inputs)
+        rest(out, partial)
+
+    return both
+
+
+@planner("reduce", *BACKENDS)
+def plan_reduce(call: Call) -> Launch:
+    assert isinstance(call.op, Reduction)
+    reducer, (shape, axes, count, divisor) = call.op.reducer, call.op.geometry(call)
+    inputs: dict[str, Spec] = {f"x{i}": spec for i, spec in enumerate(call.operands)}
+    strides = {name: spec.strides_for(shape) for name, spec in inputs.items()}
+    lead = max(inputs, key=lambda name: inputs[name].span[1] - inputs[name].span[0])
+    # The axes that the largest operand is broadcast along go first, so that it streams.
+    by_memory = sorted(range(len(shape)), key=lambda axis: -(abs(strides[lead][axis]) or math.inf))
+    out = layout.dense_strides(tuple(1 if a in axes else size for a, size in enumerate(shape)))
+    kept = Walk.merged(shape, {**strides, "out": out}, [a for a in by_memory if a not in axes])
+    reduced = Walk.merged(shape, strides, axes if reducer.ordered else [a for a in by_memory if a in axes])
+    wide = needs_wide_index(call.result, *call.operands) or count >= 2**31 - 2**26
+    call.runtime.check_index_range(call.op.label, count)
+    index = U64 if wide and call.runtime.backend == "cuda" else U32
+    stored, working = tuple(spec.dtype for spec in call.operands), call.inputs[0]
+    traced = reducers.trace(reducer, stored, working, call.result.dtype, index)
+    first = _Pass(call.runtime, inputs, kept, reduced, lead)
+    return _plan_passes(call, first, traced, reducers.divisor_dtype(working).type(divisor), wide)

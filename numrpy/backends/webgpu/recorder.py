@@ -1,0 +1,89 @@
+"""Batches dispatches into one submission, since a submission costs ten times a dispatch."""
+
+import threading
+from typing import Any
+
+from numrpy import layout
+from numrpy.backends.webgpu.adapters import fork_guard
+from numrpy.backends.webgpu.compiler import Pipeline
+
+__all__: list[str] = []
+
+_PARAMETER_BYTES = 1 << 17
+_PARAMETER_ALIGNMENT = 256
+_MAX_BIND_GROUPS = 4096
+_GROUPS_PER_SUBMISSION = 1 << 16  # work that is worth starting before more is recorded
+
+
+class Recorder:
+    """Keeps one compute pass open. Each dispatch's parameters get a slice of one uniform buffer."""
+
+    def __init__(self, device: Any) -> None:
+        self.lock = threading.RLock()
+        self._device = device
+        self._uniforms = device.create_buffer(size=_PARAMETER_BYTES, usage="UNIFORM|COPY_DST")
+        self._parameters = bytearray(_PARAMETER_BYTES)
+        self._bind_groups: dict[tuple[Any, ...], Any] = {}
+        self._encoder: Any = None
+        self._pass: Any = None
+        self._pipeline: Pipeline | None = None
+        self._used = self._groups = 0
+
+    def dispatch(
+        self, pipeline: Pipeline, buffers: list[Any], parameters: bytes, grid: tuple[int, int]
+    ) -> None:
+        if fork_guard.forked:
+            fork_guard.check()
+        size = len(parameters)
+        with self.lock:
+            if self._used + size > _PARAMETER_BYTES:
+                self.flush()
+            key = (pipeline.bindings, *buffers)
+            group = self._bind_groups.get(key) or self._bind(key, size)
+            if self._pass is None:
+                encoder = self._device.create_command_encoder()
+                self._encoder, self._pass = encoder, encoder.begin_compute_pass()
+            start = self._used
+            self._parameters[start : start + size] = parameters
+            self._used += layout.round_up(size, _PARAMETER_ALIGNMENT)
+            if pipeline is not self._pipeline:
+                self._pipeline = None  # until the call has succeeded
+                self._pass.set_pipeline(pipeline.pipeline)
+                self._pipeline = pipeline
+            self._pass.set_bind_group(0, group, (start,))
+            self._pass.dispatch_workgroups(*grid)
+            self._groups += grid[0] * grid[1]
+            if self._groups >= _GROUPS_PER_SUBMISSION:
+                self.flush()
+
+    def _bind(self, key: tuple[Any, ...], parameter_size: int) -> Any:
+        if len(self._bind_groups) >= _MAX_BIND_GROUPS:
+            self.forget_buffers()
+        bindings, *buffers = key
+        resources = [{"buffer": self._uniforms, "offset": 0, "size": parameter_size}]
+        resources += [{"buffer": buffer, "offset": 0, "size": buffer.size} for buffer in buffers]
+        entries = [{"binding": i, "resource": resource} for i, resource in enumerate(resources)]
+        group = self._bind_groups[key] = self._device.create_bind_group(
+            layout=bindings, entries=entries
+        )
+        return group
+
+    def forget_buffers(self) -> None:
+        """Drop the cached bind groups, which keep their buffers alive."""
+        with self.lock:
+            self.flush()
+            self._bind_groups.clear()
+
+    def flush(self) -> None:
+        """Submit what has been recorded."""
+        fork_guard.check()
+        with self.lock:
+            if self._pass is None:
+                return
+            # Reset first: submitting a command buffer twice would abort the process.
+            encoder, recorded, used = self._encoder, self._pass, self._used
+            self._encoder = self._pass = self._pipeline = None
+            self._used = self._groups = 0
+            recorded.end()
+            self._device.queue.write_buffer(self._uniforms, 0, self._parameters, 0, used)
+            self._device.queue.submit([encoder.finish()])

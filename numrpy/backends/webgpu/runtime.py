@@ -1,0 +1,166 @@
+"""One WebGPU device: its memory, its transfers and its launches."""
+
+import struct
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy import layout
+from numrpy.backends.gpu import transfer
+from numrpy.backends.gpu.kernel import GpuRuntime, Kernel
+from numrpy.backends.webgpu import adapters, compiler, memory
+from numrpy.backends.webgpu.recorder import Recorder
+from numrpy.core.device import Device
+from numrpy.core.op import Launch
+from numrpy.core.runtime import Array
+from numrpy.core.spec import Spec
+from numrpy.core.tensor import Tensor, make_tensor
+from numrpy.errors import OutOfMemoryError, ShapeError
+
+__all__: list[str] = []
+
+_MAX_ELEMENTS = 2**32 - 2**26  # kernels count in u32, and round up to whole groups
+_TRANSFER_BYTES = 64 << 20  # at a time, which bounds the staging memory
+
+
+class WebGpuRuntime(GpuRuntime):
+    """A tensor's storage is a pooled buffer, and its data is that buffer."""
+
+    def __init__(self, device: Device) -> None:
+        import wgpu
+
+        self._adapter = adapters.adapters()[device.index]
+        self._device = adapters.request_device(self._adapter)
+        wide = self._device.features.issuperset(adapters.WIDE_FEATURES)
+        super().__init__(device, dt.DEFAULTS_64 if wide else dt.DEFAULTS_32)
+        self.resident_groups = 1024 if adapters.is_hardware(self._adapter) else 16
+        limits = self._device.limits
+        binding = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 2**31)
+        self.max_tensor_bytes = binding - binding % 256
+        self._gpu_error = wgpu.GPUError
+        self._pool = memory.Pool(self.stats)
+        self._recorder = Recorder(self._device)
+        self._pipeline = lru_cache(4096)(partial(compiler.compile_pipeline, self._device))
+        self._unsubmitted_bytes = 0
+        self._marker = self._device.create_buffer(size=4, usage="COPY_SRC")
+
+    def empty(self, spec: Spec) -> Tensor:
+        if spec.nbytes > self.max_tensor_bytes:
+            raise OutOfMemoryError(
+                f"{spec} takes {spec.nbytes:,} bytes, past this adapter's limit of "
+                f"{self.max_tensor_bytes:,} for one binding; split it or use another device"
+            )
+        size = min(memory.size_class(spec.nbytes), self.max_tensor_bytes)
+        storage = self._pool.reuse(size) or self._pool.lend(self._create_buffer(spec, size), size)
+        return make_tensor(spec, storage, 0, storage.buffer)
+
+    def _create_buffer(self, spec: Spec, size: int) -> Any:
+        adapters.fork_guard.check()
+        for is_retry in (False, True):
+            if is_retry or self._pool.is_hoarding():
+                self._pool.clear()
+                self._recorder.forget_buffers()
+                self.synchronize()
+            try:
+                return self._device.create_buffer(size=size, usage="STORAGE|COPY_SRC|COPY_DST")
+            except self._gpu_error:  # wgpu reports lack of memory as a validation error
+                continue
+        raise transfer.out_of_memory(spec)
+
+    def view(self, base: Tensor, spec: Spec, offset: int) -> Tensor:
+        return make_tensor(spec, base._storage, offset, base._data)
+
+    def address(self, tensor: Tensor) -> tuple[object, int]:
+        return tensor._storage, tensor._offset
+
+    def from_host(self, array: Array) -> Tensor:
+        spec, data = transfer.host_bytes(self, array)
+        tensor = self.empty(spec)
+        with self._recorder.lock:
+            # A write goes ahead of recorded work, which may still use this buffer's last contents.
+            self._recorder.flush()
+            for start in range(0, data.size, _TRANSFER_BYTES):
+                piece = data[start : start + _TRANSFER_BYTES]
+                if piece.size % 4:
+                    piece = np.concatenate([piece, np.zeros(-piece.size % 4, np.uint8)])
+                self._device.queue.write_buffer(tensor._data, start, piece)
+            self._unsubmitted_bytes += data.size
+            if self._unsubmitted_bytes > _TRANSFER_BYTES:
+                self.synchronize()  # wgpu keeps its staging copies until then
+        self.stats.bytes_from_host += data.size
+        return tensor
+
+    def to_host(self, tensor: Tensor) -> Array:
+        spec = tensor._spec
+        data = np.empty(spec.nbytes, np.uint8)
+        for start in range(0, data.size, _TRANSFER_BYTES):
+            piece = data[start : start + _TRANSFER_BYTES]
+            skip = (tensor._offset + start) % 4
+            words = self._read(tensor._data, tensor._offset + start - skip, skip + piece.size)
+            piece[:] = np.frombuffer(words, np.uint8, piece.size, skip)
+        self.stats.bytes_to_host += data.size
+        return transfer.host_view(spec, data)
+
+    def _read(self, buffer: Any, start: int, nbytes: int) -> Any:
+        self._recorder.flush()
+        self._unsubmitted_bytes = 0
+        return self._device.queue.read_buffer(buffer, start, layout.round_up(nbytes, 4))
+
+    def synchronize(self) -> None:
+        self._read(self._marker, 0, 4)
+
+    def describe(self) -> dict[str, str]:
+        info = self._adapter.info
+        kind = "hardware" if adapters.is_hardware(self._adapter) else "software"
+        return {
+            "name": f"{info['device']} ({kind}, {info['backend_type']}, {info['description']})",
+            "64-bit dtypes": "yes" if self.supports(dt.float64) else "no",
+            "largest tensor": f"{self.max_tensor_bytes / 2**20:,.0f} MiB",
+        }
+
+    def lanes(self, itemsize: int) -> int:
+        return 4 if itemsize <= 4 else 1
+
+    def check_index_range(self, op: str, count: int) -> None:
+        if count > _MAX_ELEMENTS:
+            raise ShapeError(
+                f"{op}: {count:,} elements are past WebGPU's limit of {_MAX_ELEMENTS:,} for one "
+                "result; reduce fewer axes at a time"
+            )
+
+    def prepare(self, kernel: Kernel) -> Launch:
+        adapters.fork_guard.check()
+        program, ports = kernel.program(), kernel.ports
+        plain = self._pipeline(program, False)
+        codes = "".join(
+            f"{4 * compiler.parameter_words(port)}s" if port.access == "immediate" else "I"
+            for port in ports
+        )
+        pack = struct.Struct(f"<4x{codes}").pack  # after `params.zero`
+        values = [value % 2**32 for value in kernel.values().values()]
+        fixed = struct.pack(f"<{len(values)}I", *values)
+        fixed += bytes(-(struct.calcsize(f"<4x{codes}") + len(fixed)) % 16)
+        sizes = [0 if port.access == "immediate" else port.dtype.itemsize for port in ports]
+        written = [i for i, p in enumerate(p for p in ports if p.access != "immediate") if p.writes]
+        width = compiler.GRID_WIDTH
+        grid = (min(kernel.groups, width), layout.ceil_div(kernel.groups, width))
+        dispatch, stats = self._recorder.dispatch, self.stats
+
+        def launch(*args: Any) -> None:
+            buffers, changing = [], []
+            for arg, size in zip(args, sizes, strict=True):
+                if size:
+                    buffers.append(arg._data)
+                    changing.append(arg._offset // size)
+                else:
+                    changing.append(arg.tobytes())
+            pipeline = plain
+            for index in written:
+                if buffers.count(buffers[index]) > 1:
+                    pipeline = self._pipeline(program, True)
+            stats.launches += 1
+            dispatch(pipeline, buffers, pack(*changing) + fixed, grid)
+
+        return launch

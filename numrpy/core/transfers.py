@@ -1,0 +1,108 @@
+"""Taking values from the host into a tensor, and guarding the way back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy.core import host_cast
+from numrpy.core.quiet import quiet
+from numrpy.core.runtime import Array, Runtime
+from numrpy.dtypes import DType
+from numrpy.errors import (
+    InvalidValueError,
+    ScalarOverflowError,
+    ShapeError,
+    TransferError,
+    UnsupportedDTypeError,
+)
+
+__all__ = ["forbid_transfers"]
+
+_forbidden: ContextVar[bool] = ContextVar("transfers_forbidden", default=False)
+
+
+@contextmanager
+def forbid_transfers() -> Iterator[None]:
+    """Make implicit copies from a GPU raise: `np.asarray(x)`, `float(x)`, `if x:` and the like.
+
+    `x.numpy()`, `x.item()`, `x.tolist()`, `x.on("cpu")` and printing ask for a copy, and get it.
+
+    >>> with nr.forbid_transfers():
+    ...     nr.ones(3).sum().item()
+    3.0
+    """
+    token = _forbidden.set(True)
+    try:
+        yield
+    finally:
+        _forbidden.reset(token)
+
+
+def check_implicit_transfer(what: str, runtime: Runtime) -> None:
+    if _forbidden.get() and runtime.backend != "cpu":
+        raise TransferError(
+            f"{what} would copy a tensor from {runtime.device} to the host inside "
+            "forbid_transfers(); call .numpy() or .item() if that is intended"
+        )
+
+
+def check_castable(op: str, source: DType, target: DType) -> None:
+    if source in dt.COMPLEX and dt.kind(target) not in "bc":
+        raise UnsupportedDTypeError(
+            f"{op}: converting {source} to {target} would drop the imaginary part; "
+            "take real() or abs() first"
+        )
+
+
+def _integers_as(op: str, values: Any, dtype: DType) -> Array:
+    try:
+        return np.asarray(values, dtype=dtype)
+    except OverflowError as error:
+        raise ScalarOverflowError(
+            f"{op}: an integer does not fit {dtype} ({error}); pass a dtype that holds them all"
+        ) from None
+
+
+def _from_python(op: str, values: Any, array: Array, dtype: DType | None, runtime: Runtime) -> Array:
+    """Give Python's numbers, which have no width of their own, the one wanted."""
+    if array.dtype == object or (array.dtype == dt.float64 and (np.abs(array) >= 2**63).any()):
+        # NumPy turns integers that share no dtype into objects or floats.
+        items = np.asarray(values, dtype=object).ravel()
+        if all(type(item) in (int, bool) for item in items) and dtype in (None, *dt.INTEGERS):
+            return _integers_as(op, values, dtype or runtime.defaults.signed)
+        if all(type(item) in (int, bool, float) for item in items):
+            array = _integers_as(op, values, dt.float64)
+    if array.dtype.kind in "iu" and dtype in dt.INTEGERS:
+        return _integers_as(op, values, dtype)
+    if dtype is None and array.dtype in dt.WIDE and not runtime.supports(array.dtype):
+        narrow = runtime.defaults.of_kind(dt.kind(array.dtype))
+        return _from_python(op, values, array, narrow, runtime).astype(narrow)
+    return array
+
+
+def host_array(op: str, values: Any, dtype: DType | None, runtime: Runtime) -> Array:
+    """`values` as an array that `runtime` can take, without a copy where it already is one."""
+    if isinstance(values, np.ma.MaskedArray):
+        raise InvalidValueError(f"{op}: a masked array would lose its mask; call .filled() first")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ShapeError(f"{op}: rows must all have one length ({error})") from None
+    if type(values) in dt.PYTHON_KINDS or isinstance(values, list | tuple | range):
+        array = quiet().run(_from_python, op, values, array, dtype, runtime)
+    if array.dtype.kind in "OSUMm":
+        raise UnsupportedDTypeError(
+            f"{op}: cannot make a tensor of {array.dtype} data from a {type(values).__name__}; "
+            "pass numbers or booleans"
+        )
+    own = dt.as_dtype(op, array.dtype)
+    array = array.astype(own, copy=False) if array.dtype != own else array.view(own)
+    if dtype is not None and dtype != own:
+        check_castable(op, own, dtype)
+        array = host_cast.cast(array, dtype)
+    runtime.require(op, array.dtype)
+    return array

@@ -1,0 +1,275 @@
+"""Elementwise arithmetic and rounding."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy.core.device import runtime_of
+from numrpy.core.transfers import host_array
+from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.errors import InvalidValueError
+from numrpy.ops import reductions
+from numrpy.ops.mapping import ARITHMETIC, COUNTING, INEXACT, QUOTIENT, UNCHANGED, Elementwise, Typing
+from numrpy.scalar import arithmetic, complex_functions, complexes, exponential, integers, reducers
+from numrpy.scalar import floats as fl
+
+__all__ = ['abs', 'add', 'ceil', 'conj', 'copysign', 'divide', 'floor', 'floor_divide', 'multiply', 'negative', 'positive', 'pow', 'reciprocal', 'remainder', 'round', 'sign', 'square', 'subtract', 'trunc']
+
+
+def _same(x: Any) -> Any:
+    return x
+
+
+_add = Elementwise("add", ARITHMETIC, np.add, biufc=reducers.add)
+
+
+def add(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 + x2`.
+
+    >>> nr.add([1, 2], 10).tolist()
+    [11, 12]
+    """
+    return _add.binary(x1, x2, out)
+
+
+_subtract = Elementwise("subtract", ARITHMETIC, np.subtract, iufc=operator.sub)
+
+
+def subtract(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 - x2`.
+
+    >>> nr.subtract(10, [1, 2]).tolist()
+    [9, 8]
+    """
+    return _subtract.binary(x1, x2, out)
+
+
+_multiply = Elementwise("multiply", ARITHMETIC, np.multiply, biufc=reducers.multiply)
+
+
+def multiply(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 * x2`.
+
+    >>> nr.multiply([1, 2], 0.5).tolist()
+    [0.5, 1.0]
+    """
+    return _multiply.binary(x1, x2, out)
+
+
+_divide = Elementwise("divide", QUOTIENT, np.divide, fc=operator.truediv)
+
+
+def divide(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 / x2`. Integers give the default float.
+
+    >>> nr.divide([1, 0], 0).tolist()
+    [inf, nan]
+    """
+    return _divide.binary(x1, x2, out)
+
+
+_floor_divide = Elementwise("floor_divide", COUNTING, np.floor_divide, iu=lambda a, b: integers.floor_divmod(a, b)[0], f=arithmetic.floor_divide)
+
+
+def floor_divide(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 // x2`, rounded down. An integer divided by 0 gives 0.
+
+    >>> nr.floor_divide([-9, 9], 4).tolist()
+    [-3, 2]
+    """
+    return _floor_divide.binary(x1, x2, out)
+
+
+_remainder = Elementwise("remainder", COUNTING, np.remainder, iu=lambda a, b: integers.floor_divmod(a, b)[1], f=arithmetic.remainder)
+
+
+def remainder(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 % x2`, with the sign of `x2`.
+
+    >>> nr.remainder([-9, 9], 4).tolist()
+    [3, 1]
+    """
+    return _remainder.binary(x1, x2, out)
+
+
+_negative = Elementwise("negative", ARITHMETIC, np.negative, iufc=operator.neg)
+
+
+def negative(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`-x`.
+
+    >>> nr.negative([1, -2]).tolist()
+    [-1, 2]
+    """
+    return _negative.unary(x, out)
+
+
+_positive = Elementwise("positive", ARITHMETIC, np.positive, iufc=_same)
+
+
+def positive(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`+x`.
+
+    >>> nr.positive([1, -2]).tolist()
+    [1, -2]
+    """
+    return _positive.unary(x, out)
+
+
+_abs = Elementwise("abs", Typing(ARITHMETIC.operand, dt.real_dtype), np.abs, biu=integers.absolute, f=fl.fabs, c=complexes.modulus)
+
+
+def abs(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """The absolute value, which is real for complex input.
+
+    >>> nr.abs([-2, 3 + 4j]).tolist()
+    [2.0, 5.0]
+    """
+    return _abs.unary(x, out)
+
+
+_sign = Elementwise("sign", ARITHMETIC, np.sign, iu=integers.sign, f=fl.sign, c=complexes.sign)
+
+
+def sign(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """-1, 0 or 1, or `x / abs(x)` for complex input.
+
+    >>> nr.sign([-2.5, 0.0, nr.nan]).tolist()
+    [-1.0, 0.0, nan]
+    """
+    return _sign.unary(x, out)
+
+
+_square = Elementwise("square", COUNTING, np.square, iufc=lambda x: x * x)
+
+
+def square(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x * x`.
+
+    >>> nr.square([-3]).tolist()
+    [9]
+    """
+    return _square.unary(x, out)
+
+
+_reciprocal = Elementwise("reciprocal", QUOTIENT, lambda x: 1 / x, f=lambda x: 1 / x, c=lambda z: z.like(1) / z)
+
+
+def reciprocal(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`1 / x`. Integers give the default float.
+
+    >>> nr.reciprocal([2, 0]).tolist()
+    [0.5, inf]
+    """
+    return _reciprocal.unary(x, out)
+
+
+_conj = Elementwise("conj", UNCHANGED, lambda x: np.conj(x).astype(x.dtype, copy=False), biuf=_same, c=complexes.Complex.conjugate)
+
+
+def conj(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """The complex conjugate.
+
+    >>> nr.conj([1 + 2j]).tolist()
+    [(1-2j)]
+    """
+    return _conj.unary(x, out)
+
+
+_copysign = Elementwise("copysign", INEXACT, np.copysign, f=fl.copysign)
+
+
+def copysign(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """The magnitude of `x1` with the sign of `x2`.
+
+    >>> nr.copysign([2.0], -0.0).tolist()
+    [-2.0]
+    """
+    return _copysign.binary(x1, x2, out)
+
+
+_floor = Elementwise("floor", ARITHMETIC, np.floor, biu=_same, f=fl.floor)
+
+
+def floor(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """The largest whole number not above `x`.
+
+    >>> nr.floor([-1.5, 1.5]).tolist()
+    [-2.0, 1.0]
+    """
+    return _floor.unary(x, out)
+
+
+_ceil = Elementwise("ceil", ARITHMETIC, np.ceil, biu=_same, f=fl.ceil)
+
+
+def ceil(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """The smallest whole number not below `x`.
+
+    >>> nr.ceil([-1.5, 1.5]).tolist()
+    [-1.0, 2.0]
+    """
+    return _ceil.unary(x, out)
+
+
+_trunc = Elementwise("trunc", ARITHMETIC, np.trunc, biu=_same, f=fl.trunc)
+
+
+def trunc(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x` without its fraction.
+
+    >>> nr.trunc([-1.5, 1.5]).tolist()
+    [-1.0, 1.0]
+    """
+    return _trunc.unary(x, out)
+
+
+_round = Elementwise("round", ARITHMETIC, lambda x: np.rint(x) if x.dtype.kind in "fc" else x.copy(), biu=_same, f=fl.rint, c=lambda z: complexes.Complex(fl.rint(z.real), fl.rint(z.imag)))
+
+
+def round(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """The nearest whole number, with ties to even.
+
+    >>> nr.round([0.5, 1.5, 2.5]).tolist()
+    [0.0, 2.0, 2.0]
+    """
+    return _round.unary(x, out)
+
+
+def _host_pow(x1: Any, x2: Any) -> Any:
+    # NumPy answers a lone exponent of 0.5 with sqrt, which differs from pow at -0 and -inf.
+    if x2.size == 1 and x2.dtype.kind == "f" and x2 == 0.5:
+        return np.where(np.isneginf(x1), np.inf, np.sqrt(x1 + np.zeros_like(x2)))
+    return np.pow(x1, x2)
+
+
+_pow = Elementwise("pow", COUNTING, _host_pow, iu=integers.power, f=exponential.pow, c=complex_functions.pow)
+
+
+def _numpy_kind(x: Any) -> str:
+    if isinstance(x, Tensor):
+        return dt.kind(x.dtype)
+    return dt.PYTHON_KINDS.get(type(x)) or host_array("pow", x, None, runtime_of("cpu")).dtype.kind
+
+
+def _is_negative_anywhere(x: Any) -> bool:
+    if isinstance(x, Tensor):
+        return x.size > 0 and reductions.min(x).item() < 0
+    return bool(np.any(np.less(x, 0)))
+
+
+def pow(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 ** x2`. An integer to a negative integer power is refused, as in NumPy.
+
+    That check reads one number back when the exponent is a tensor of signed integers.
+
+    >>> nr.pow([-3.0, 0.0, -4.0], [2, 0, 0.5]).tolist()
+    [9.0, 1.0, nan]
+    """
+    if _numpy_kind(x2) == "i" and _numpy_kind(x1) in "biu" and _is_negative_anywhere(x2):
+        raise InvalidValueError(
+            "pow: an integer to a negative integer power is not an integer; make the base a float"
+        )
+    return _pow.binary(x1, x2, out)

@@ -1,0 +1,296 @@
+"""Creating tensors on a device."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy import layout
+from numrpy.core.device import DeviceLike, runtime_of
+from numrpy.core.host_cast import cast_into, scalar_converter
+from numrpy.core.op import Signature
+from numrpy.core.operands import as_tensor, immediate_of
+from numrpy.core.runtime import Array, Runtime
+from numrpy.core.spec import Immediate, make_spec
+from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.dtypes import DType, DTypeLike
+from numrpy.errors import (
+    InvalidTypeError,
+    InvalidValueError,
+    ScalarOverflowError,
+    UnsupportedDTypeError,
+)
+from numrpy.layout import ShapeLike
+from numrpy.ops.casting import assign, astype
+from numrpy.ops.mapping import UNCHANGED, Elementwise
+from numrpy.ops.transfer import asarray
+from numrpy.ops.views import view
+from numrpy.scalar import codec
+from numrpy.scalar.ir import Value
+
+__all__ = [
+    "arange",
+    "empty",
+    "empty_like",
+    "eye",
+    "full",
+    "full_like",
+    "linspace",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
+
+
+def _allocate(
+    op: str, shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike | None
+) -> Tensor:
+    runtime = runtime_of(device)
+    chosen = runtime.defaults.real if dtype is None else runtime.resolve_dtype(op, dtype)
+    return runtime.empty(make_spec(runtime, chosen, layout.as_shape(op, shape)))
+
+
+def _allocate_like(
+    op: str, x: TensorLike, dtype: DTypeLike | None, device: DeviceLike | None
+) -> Tensor:
+    x = as_tensor(op, x)
+    return _allocate(op, x.shape, x.dtype if dtype is None else dtype, device or x.device)
+
+
+def _filled(result: Tensor, value: Any) -> Tensor:
+    result[...] = value.on(result.device) if isinstance(value, Tensor) and value.ndim else value
+    return result
+
+
+def empty(
+    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+) -> Tensor:
+    """A tensor whose values are not set.
+
+    >>> nr.empty((2, 3)).shape
+    (2, 3)
+    """
+    return _allocate("empty", shape, dtype, device)
+
+
+def zeros(
+    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+) -> Tensor:
+    """A tensor of zeros.
+
+    >>> nr.zeros(2, dtype=nr.int8).tolist()
+    [0, 0]
+    """
+    return assign(_allocate("zeros", shape, dtype, device), 0)
+
+
+def ones(
+    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+) -> Tensor:
+    """A tensor of ones.
+
+    >>> nr.ones(2).tolist()
+    [1.0, 1.0]
+    """
+    return assign(_allocate("ones", shape, dtype, device), 1)
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: TensorLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """A tensor filled with one value, whose dtype is the default.
+
+    >>> nr.full(2, 7).tolist()
+    [7, 7]
+    """
+    if device is None and isinstance(fill_value, Tensor) and fill_value.device != "cpu":
+        device = fill_value.device
+    if dtype is None:
+        scalar = immediate_of("full", fill_value, runtime_of(device))
+        dtype = (scalar or (fill_value := asarray(fill_value, device=device))).dtype
+    return _filled(_allocate("full", shape, dtype, device), fill_value)
+
+
+def empty_like(
+    x: TensorLike, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+) -> Tensor:
+    """`empty` with the shape of `x`, and by default its dtype and device.
+
+    >>> nr.empty_like([1, 2]).dtype
+    dtype('int64')
+    """
+    return _allocate_like("empty_like", x, dtype, device)
+
+
+def zeros_like(
+    x: TensorLike, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+) -> Tensor:
+    """`zeros` with the shape of `x`, and by default its dtype and device.
+
+    >>> nr.zeros_like([1, 2]).tolist()
+    [0, 0]
+    """
+    return assign(_allocate_like("zeros_like", x, dtype, device), 0)
+
+
+def ones_like(
+    x: TensorLike, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+) -> Tensor:
+    """`ones` with the shape of `x`, and by default its dtype and device.
+
+    >>> nr.ones_like([5, 6]).tolist()
+    [1, 1]
+    """
+    return assign(_allocate_like("ones_like", x, dtype, device), 1)
+
+
+def full_like(
+    x: TensorLike,
+    /,
+    fill_value: TensorLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """`full` with the shape of `x`, and by default its dtype and device.
+
+    >>> nr.full_like([1.0, 2.0], 7).tolist()
+    [7.0, 7.0]
+    """
+    return _filled(_allocate_like("full_like", x, dtype, device), fill_value)
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """A matrix with ones on its `k`-th diagonal, counted upward, and zeros elsewhere.
+
+    >>> nr.eye(2, 3, k=1, dtype=nr.int8).tolist()
+    [[0, 1, 0], [0, 0, 1]]
+    """
+    result = assign(_allocate("eye", (n_rows, n_rows if n_cols is None else n_cols), dtype, device), 0)
+    k = layout.as_int("eye", "k", k)
+    corner = result[max(-k, 0) :, max(k, 0) :]
+    assign(view(corner, (min(corner.shape),), (result.shape[1] + 1,)), 1)
+    return result
+
+
+def _host_ramp(start: Any, step: Any, *, out: Array) -> None:
+    values = np.arange(out.size).astype(start.dtype, copy=False)
+    values *= step
+    values += start
+    cast_into(values, out)
+
+
+class Ramp(Elementwise):
+    """`start + i * step` at each position `i` of a vector, computed in the scalars' dtype."""
+
+    indexed = True
+
+    def rule(self, runtime: Runtime, start: Immediate, step: Immediate, *, dtype: DType) -> Signature:
+        return Signature(dtype, make_spec(runtime, dtype, ()), (start.dtype, step.dtype))
+
+    def element(
+        self, raws: Sequence[Value], inputs: Sequence[DType], result: DType, **params: Any
+    ) -> Value:
+        start, step = (codec.decode(raw, inputs[0]) for raw in raws)
+        position = params["position"].to(codec.value_type(inputs[0]))
+        return codec.encode(self.scalar["f"](start, step, position), result)
+
+
+_ramp = Ramp("_ramp", UNCHANGED, _host_ramp, biufc=lambda start, step, i: step * i + start)
+
+
+def _fill_ramp(out: Tensor, start: complex, step: complex, working: DType) -> Tensor:
+    first, delta = (scalar_converter("ramp", type(n), working)(n) for n in (start, step))
+    return _ramp(first, delta, out=out, dtype=out.dtype)
+
+
+def _python_number(op: str, value: Any) -> Any:
+    number = value.item() if isinstance(value, Tensor | np.generic | np.ndarray) else value
+    if not isinstance(number, int | float | complex):
+        raise InvalidTypeError(f"{op}: the bounds must be numbers, not {value!r}")
+    return number
+
+
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """`start`, `start + step` and so on, up to but without `stop`; or from 0 up to `start`.
+
+    >>> nr.arange(1, 8, 3).tolist()
+    [1, 4, 7]
+    """
+    bounds = (0, start, step) if stop is None else (start, stop, step)
+    first, last, delta = numbers = [_python_number("arange", bound) for bound in bounds]
+    if delta == 0 or any(isinstance(n, complex) or not abs(n) < math.inf for n in numbers):
+        raise InvalidValueError(f"arange: {bounds} must be finite and real, with a nonzero step")
+    runtime, whole = runtime_of(device), all(isinstance(n, int) for n in numbers)
+    default = runtime.defaults.signed if whole else runtime.defaults.real
+    chosen = default if dtype is None else runtime.resolve_dtype("arange", dtype)
+    if chosen == dt.bool_:
+        raise UnsupportedDTypeError("arange: bool has no range; use an integer dtype")
+    count = layout.ceil_div(last - first, delta) if whole else (last - first) / delta
+    out = _allocate("arange", math.ceil(min(max(count, 0), 2**64)), chosen, device)
+    if not (whole and chosen in dt.INTEGERS):
+        return _fill_ramp(out, first, delta, runtime.defaults.real)
+    limits = np.iinfo(chosen)
+    ends = (first, first + (out.size - 1) * delta)
+    if out.size and not all(limits.min <= end <= limits.max for end in ends):
+        raise ScalarOverflowError(f"arange: {ends[0]} to {ends[1]} does not fit {chosen}")
+    working = dt.uint64 if chosen in dt.WIDE else dt.uint32  # wrapping makes any step exact
+    modulus = 1 << 8 * working.itemsize
+    return _fill_ramp(out, first % modulus, delta % modulus, working)
+
+
+def linspace(
+    start: complex,
+    stop: complex,
+    /,
+    num: int = 50,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    endpoint: bool = True,
+) -> Tensor:
+    """`num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out.
+
+    >>> nr.linspace(0, 1, 5).tolist()
+    [0.0, 0.25, 0.5, 0.75, 1.0]
+    """
+    first, last = _python_number("linspace", start), _python_number("linspace", stop)
+    runtime = runtime_of(device)
+    is_complex = isinstance(first + last, complex)
+    working = runtime.defaults.complex if is_complex else runtime.defaults.real
+    chosen = working if dtype is None else runtime.resolve_dtype("linspace", dtype)
+    direct = dt.kind(chosen) in ("c" if is_complex else "fc")
+    out = _allocate("linspace", num, chosen if direct else working, device)
+    ends = (first.real, first.imag, last.real, last.imag)
+    if dt.largest(working) / 2 < max(map(abs, ends)) < math.inf:  # the distance could overflow
+        halves = linspace(first / 2, last / 2, num, device=device, endpoint=endpoint)
+        return astype(halves + halves, chosen, copy=False)
+    step = (last - first) / max(out.size - bool(endpoint), 1)
+    _fill_ramp(out, first, step, working)
+    if endpoint and out.size > 1:
+        out[-1] = last
+    # Whole numbers round down, as in NumPy.
+    return out if direct else astype(out // 1 if chosen in dt.INTEGERS and not is_complex else out, chosen)

@@ -1,0 +1,78 @@
+"""The matrix product."""
+
+import math
+from typing import NamedTuple
+
+from numrpy import dtypes as dt
+from numrpy import layout
+from numrpy.core.op import Op, Signature
+from numrpy.core.runtime import Runtime
+from numrpy.core.spec import Spec, make_spec
+from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.errors import ShapeError
+from numrpy.layout import Shape, Strides
+
+__all__ = ["matmul"]
+
+
+class Product(NamedTuple):
+    """The sizes of `[*batch, m, k] @ [*batch, k, n]`, and each operand's strides over them."""
+
+    batch: Shape
+    m: int
+    k: int
+    n: int
+    a_strides: Strides
+    b_strides: Strides
+    result_shape: Shape  # without the axis that a vector operand lacks
+
+    @property
+    def batch_count(self) -> int:
+        return math.prod(self.batch)
+
+    @property
+    def shape(self) -> Shape:
+        return (*self.batch, self.m, self.n)
+
+
+def product_of(op: str, a: Spec, b: Spec) -> Product:
+    """A vector is taken as a row on the left, and as a column on the right."""
+    if a.ndim == 0 or b.ndim == 0:
+        raise ShapeError(f"{op}: shapes {a.shape} and {b.shape} include a scalar; use * to scale")
+    a_shape, a_strides = ((1, *a.shape), (0, *a.strides)) if a.ndim == 1 else (a.shape, a.strides)
+    b_shape, b_strides = ((*b.shape, 1), (*b.strides, 0)) if b.ndim == 1 else (b.shape, b.strides)
+    (m, k), (b_rows, n) = a_shape[-2:], b_shape[-2:]
+    if k != b_rows:
+        raise ShapeError(
+            f"{op}: cannot multiply shapes {a.shape} and {b.shape}, since {k} columns meet "
+            f"{b_rows} rows; transpose one with .mT if it is stored the other way"
+        )
+    batch = layout.broadcast_shapes(f"{op} (batch axes)", (a_shape[:-2], b_shape[:-2]))
+    return Product(
+        batch,
+        m,
+        k,
+        n,
+        layout.broadcast_strides(a_shape, a_strides, (*batch, m, k)),
+        layout.broadcast_strides(b_shape, b_strides, (*batch, k, n)),
+        batch + (m,) * (a.ndim > 1) + (n,) * (b.ndim > 1),
+    )
+
+
+class Matmul(Op):
+    def rule(self, runtime: Runtime, a: Spec, b: Spec) -> Signature:
+        common = dt.promote_pair(a.dtype, b.dtype)
+        shape = product_of("matmul", a, b).result_shape
+        return Signature(common, make_spec(runtime, dt.arithmetic_dtype(common), shape))
+
+
+_matmul = Matmul("matmul")
+
+
+def matmul(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 @ x2`, over broadcast batches. Narrow floats are summed in `float32`.
+
+    >>> nr.matmul([[1, 2], [3, 4]], [1, 1]).tolist()
+    [3, 7]
+    """
+    return _matmul(x1, x2, out=out)

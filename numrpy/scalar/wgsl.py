@@ -1,0 +1,103 @@
+"""Renders the scalar IR to WGSL.
+
+Shader compilers assume there is no NaN, infinity or signed zero, and they rearrange sums. So each
+float result is passed through an exclusive-or with `params.zero`, a uniform that they cannot see
+through, and signs and NaN tests work on the bits.
+"""
+
+import math
+import sys
+from typing import Any
+
+from numrpy.scalar.floats import bits_of
+from numrpy.scalar.ir import F32, Function, Type, Value, unsigned
+from numrpy.scalar.render import Renderer
+
+__all__: list[str] = []
+
+_SUFFIX = {"i32": "i", "u32": "u", "i64": "li", "u64": "lu", "f32": "f", "f64": "lf"}
+_BOOLEAN = {"&": "&", "|": "|", "^": "!=", "==": "=="}
+
+
+class WgslRenderer(Renderer):
+    def __init__(self) -> None:
+        super().__init__({})
+
+    def primitive_name(self, type: Type) -> str:
+        return f"vec{len(type.fields)}<u32>" if type.kind == "w" else type.name
+
+    def literal(self, type: Type, number: Any) -> str:
+        if type.kind == "b":
+            return "true" if number else "false"
+        if type.kind == "u":
+            number %= 2**type.bits
+        elif type.kind == "i" and number == -(2 ** (type.bits - 1)):
+            return f"({self.literal(type, number + 1)} - {self.literal(type, 1)})"
+        text = f"{number!r}{_SUFFIX[type.name]}"
+        return f"({text})" if text.startswith("-") else text
+
+    def constant(self, type: Type, number: Any) -> str:
+        smallest = 2.0**-126 if type == F32 else sys.float_info.min
+        if type.kind == "f" and not smallest <= abs(number) < math.inf:
+            return self._hidden(type, self.literal(unsigned(type), bits_of(number, type)))
+        return self.literal(type, number)
+
+    def _hidden(self, type: Type, bits: str) -> str:
+        """The float with these bits, about which the compiler knows nothing."""
+        return f"bitcast<{type}>({bits} ^ {unsigned(type)}(params.zero))"
+
+    def _is_number(self, type: Type, name: str) -> str:
+        word = unsigned(type)
+        magnitude = f"bitcast<{word}>({name}) & {self.literal(word, 2 ** (type.bits - 1) - 1)}"
+        return f"(({magnitude}) <= {self.literal(word, bits_of(math.inf, type))})"
+
+    def operation(self, value: Value, args: list[str]) -> str:
+        type, op = value.type, value.op
+        source = value.args[0].type
+        word = unsigned(type)
+        match op:
+            case "+" | "-" | "*" | "/" if type.kind == "f":
+                return self._hidden(type, f"bitcast<{word}>({args[0]} {op} {args[1]})")
+            case "fma":
+                return self._hidden(type, f"bitcast<{word}>(fma({', '.join(args)}))")
+            case "<" | "<=" | "==" if source.kind == "f":
+                unknown = [n for n, arg in zip(args, value.args, strict=True) if arg.op != "const"]
+                tests = [self._is_number(source, name) for name in unknown]
+                return " & ".join([f"({args[0]} {op} {args[1]})", *tests])
+            case "<" | "<=" if source.kind == "b":
+                return f"(u32({args[0]}) {op} u32({args[1]}))"
+            case "&" | "|" | "^" | "==" if source.kind == "b":
+                return f"{args[0]} {_BOOLEAN[op]} {args[1]}"
+            case "negate" if type.kind == "f":
+                sign = self.literal(word, 2 ** (type.bits - 1))
+                return self._hidden(type, f"bitcast<{word}>({args[0]}) ^ {sign}")
+            case "negate":
+                return f"{self.literal(type, 0)} - {args[0]}"
+            case "invert":
+                return ("!" if type.kind == "b" else "~") + args[0]
+            case "convert" | "pack":
+                return f"{self.type_name(type)}({', '.join(args)})"
+            case "bitcast":
+                return f"bitcast<{type}>({args[0]})"
+            case "select":
+                return f"select({args[2]}, {args[1]}, {args[0]})"
+            case "builtin":
+                return f"{'round' if value.detail == 'rint' else value.detail}({args[0]})"
+        return f"({args[0]} {op} {args[1]})"
+
+    def declaration(self, value: Value, initial: str, *, mutable: bool) -> str:
+        return f"{'var' if mutable else 'let'} {self.name(value)} = {initial};"
+
+    def loop_head(self, counter: str, limit: str) -> str:
+        return f"for (var {counter} = 0u; {counter} < {limit}; {counter}++) {{"
+
+    def function_head(self, name: str, function: Function) -> str:
+        listed = ", ".join(f"{self.name(p)}: {self.type_name(p.type)}" for p in function.parameters)
+        return f"fn {name}({listed}) -> {self.type_name(function.result)}"
+
+    def record_definition(self, type: Type) -> str:
+        fields = ", ".join(f"f{i}: {self.type_name(t)}" for i, t in enumerate(type.fields))
+        return f"struct {type} {{ {fields} }}"
+
+    def table_definition(self, name: str, type: Type, constants: list[str]) -> str:
+        return f"var<private> {name} = array<{type}, {len(constants)}>({', '.join(constants)});"
