@@ -159,7 +159,9 @@ def register_kernel(
         raise InvalidValueError(f"register_kernel: backend {backend!r} is not one of {BACKENDS}")
     if dtypes is None:
         dtypes = target.dtypes
-    named = [dtypes] if isinstance(dtypes, str | type) or not isinstance(dtypes, Iterable) else dtypes
+    named = (
+        [dtypes] if isinstance(dtypes, str | type) or not isinstance(dtypes, Iterable) else dtypes
+    )
     keys = [(op, dt.as_dtype("register_kernel", dtype), backend) for dtype in named]
     for _, dtype, _ in keys:
         if dtype not in target.dtypes:

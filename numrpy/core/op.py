@@ -171,7 +171,9 @@ class Op(ABC):
 
     def _plan_fresh(self, call: Call) -> Plan:
         kernel = self._kernel(call)
-        builtin = kernel.plan if isinstance(kernel, Allocating) else _allocating(kernel, call.result)
+        builtin = (
+            kernel.plan if isinstance(kernel, Allocating) else _allocating(kernel, call.result)
+        )
         override = dispatch.find_override((self.name, call.dtype, call.runtime.backend))
         return builtin if override is None else _overridden(call, override, builtin)
 
@@ -263,8 +265,12 @@ def _overridden(call: Call, kernel: dispatch.Kernel, builtin: Plan) -> Plan:
     op, runtime, expected = call.op, call.runtime, call.result
     key = (op.name, call.dtype, runtime.backend)
     public = inspect.signature(dispatch.public_function(op.name)).parameters
-    params = {name: value for name, value in call.params.items() if value is not public[name].default}
-    positional = [params.pop(n) for n in list(params) if public[n].kind is public[n].POSITIONAL_ONLY]
+    params = {
+        name: value for name, value in call.params.items() if value is not public[name].default
+    }
+    positional = [
+        params.pop(n) for n in list(params) if public[n].kind is public[n].POSITIONAL_ONLY
+    ]
 
     def plan(*operands: Any) -> Tensor:
         if dispatch.is_bypassed(key):

@@ -23,7 +23,9 @@ def _is_host_scalar(tensor: Tensor) -> bool:
 def common_runtime(op: str, operands: Sequence[Any], out: Tensor | None = None) -> Runtime:
     """The one device that the tensors are on. 0-d CPU tensors go wherever the others are."""
     tensors = [x for x in operands if isinstance(x, Tensor)]
-    fixed = [x for x in tensors if not _is_host_scalar(x)] + ([out] if isinstance(out, Tensor) else [])
+    fixed = [x for x in tensors if not _is_host_scalar(x)] + (
+        [out] if isinstance(out, Tensor) else []
+    )
     runtimes = list(dict.fromkeys(x._spec.runtime for x in fixed or tensors))
     if len(runtimes) > 1:
         raise DeviceMismatchError(

@@ -267,7 +267,11 @@ class Tensor:
         return nr.ops.printing.represent(self)
 
     def __format__(self, specification: str) -> str:
-        return format(self.item(), specification) if self.ndim == 0 else format(str(self), specification)
+        return (
+            format(self.item(), specification)
+            if self.ndim == 0
+            else format(str(self), specification)
+        )
 
 
 def make_tensor(spec: Spec, storage: Any, offset: int, data: Any) -> Tensor:

@@ -67,7 +67,9 @@ def _integers_as(op: str, values: Any, dtype: DType) -> Array:
         ) from None
 
 
-def _from_python(op: str, values: Any, array: Array, dtype: DType | None, runtime: Runtime) -> Array:
+def _from_python(
+    op: str, values: Any, array: Array, dtype: DType | None, runtime: Runtime
+) -> Array:
     """Give Python's numbers, which have no width of their own, the one wanted."""
     if array.dtype == object or (array.dtype == dt.float64 and (np.abs(array) >= 2**63).any()):
         # NumPy turns integers that share no dtype into objects or floats.

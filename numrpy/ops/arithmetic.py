@@ -7,15 +7,43 @@ import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy.core.device import runtime_of
-from numrpy.core.transfers import host_array
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.transfers import host_array
 from numrpy.errors import InvalidValueError
 from numrpy.ops import reductions
-from numrpy.ops.mapping import ARITHMETIC, COUNTING, INEXACT, QUOTIENT, UNCHANGED, Elementwise, Typing
+from numrpy.ops.mapping import (
+    ARITHMETIC,
+    COUNTING,
+    INEXACT,
+    QUOTIENT,
+    UNCHANGED,
+    Elementwise,
+    Typing,
+)
 from numrpy.scalar import arithmetic, complex_functions, complexes, exponential, integers, reducers
 from numrpy.scalar import floats as fl
 
-__all__ = ['abs', 'add', 'ceil', 'conj', 'copysign', 'divide', 'floor', 'floor_divide', 'multiply', 'negative', 'positive', 'pow', 'reciprocal', 'remainder', 'round', 'sign', 'square', 'subtract', 'trunc']
+__all__ = [
+    "abs",
+    "add",
+    "ceil",
+    "conj",
+    "copysign",
+    "divide",
+    "floor",
+    "floor_divide",
+    "multiply",
+    "negative",
+    "positive",
+    "pow",
+    "reciprocal",
+    "remainder",
+    "round",
+    "sign",
+    "square",
+    "subtract",
+    "trunc",
+]
 
 
 def _same(x: Any) -> Any:
@@ -70,7 +98,13 @@ def divide(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> T
     return _divide.binary(x1, x2, out)
 
 
-_floor_divide = Elementwise("floor_divide", COUNTING, np.floor_divide, iu=lambda a, b: integers.floor_divmod(a, b)[0], f=arithmetic.floor_divide)
+_floor_divide = Elementwise(
+    "floor_divide",
+    COUNTING,
+    np.floor_divide,
+    iu=lambda a, b: integers.floor_divmod(a, b)[0],
+    f=arithmetic.floor_divide,
+)
 
 
 def floor_divide(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -82,7 +116,13 @@ def floor_divide(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None
     return _floor_divide.binary(x1, x2, out)
 
 
-_remainder = Elementwise("remainder", COUNTING, np.remainder, iu=lambda a, b: integers.floor_divmod(a, b)[1], f=arithmetic.remainder)
+_remainder = Elementwise(
+    "remainder",
+    COUNTING,
+    np.remainder,
+    iu=lambda a, b: integers.floor_divmod(a, b)[1],
+    f=arithmetic.remainder,
+)
 
 
 def remainder(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -118,7 +158,14 @@ def positive(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _positive.unary(x, out)
 
 
-_abs = Elementwise("abs", Typing(ARITHMETIC.operand, dt.real_dtype), np.abs, biu=integers.absolute, f=fl.fabs, c=complexes.modulus)
+_abs = Elementwise(
+    "abs",
+    Typing(ARITHMETIC.operand, dt.real_dtype),
+    np.abs,
+    biu=integers.absolute,
+    f=fl.fabs,
+    c=complexes.modulus,
+)
 
 
 def abs(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -154,7 +201,9 @@ def square(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _square.unary(x, out)
 
 
-_reciprocal = Elementwise("reciprocal", QUOTIENT, lambda x: 1 / x, f=lambda x: 1 / x, c=lambda z: z.like(1) / z)
+_reciprocal = Elementwise(
+    "reciprocal", QUOTIENT, lambda x: 1 / x, f=lambda x: 1 / x, c=lambda z: z.like(1) / z
+)
 
 
 def reciprocal(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -166,7 +215,13 @@ def reciprocal(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _reciprocal.unary(x, out)
 
 
-_conj = Elementwise("conj", UNCHANGED, lambda x: np.conj(x).astype(x.dtype, copy=False), biuf=_same, c=complexes.Complex.conjugate)
+_conj = Elementwise(
+    "conj",
+    UNCHANGED,
+    lambda x: np.conj(x).astype(x.dtype, copy=False),
+    biuf=_same,
+    c=complexes.Complex.conjugate,
+)
 
 
 def conj(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -226,7 +281,14 @@ def trunc(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _trunc.unary(x, out)
 
 
-_round = Elementwise("round", ARITHMETIC, lambda x: np.rint(x) if x.dtype.kind in "fc" else x.copy(), biu=_same, f=fl.rint, c=lambda z: complexes.Complex(fl.rint(z.real), fl.rint(z.imag)))
+_round = Elementwise(
+    "round",
+    ARITHMETIC,
+    lambda x: np.rint(x) if x.dtype.kind in "fc" else x.copy(),
+    biu=_same,
+    f=fl.rint,
+    c=lambda z: complexes.Complex(fl.rint(z.real), fl.rint(z.imag)),
+)
 
 
 def round(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -245,7 +307,9 @@ def _host_pow(x1: Any, x2: Any) -> Any:
     return np.pow(x1, x2)
 
 
-_pow = Elementwise("pow", COUNTING, _host_pow, iu=integers.power, f=exponential.pow, c=complex_functions.pow)
+_pow = Elementwise(
+    "pow", COUNTING, _host_pow, iu=integers.power, f=exponential.pow, c=complex_functions.pow
+)
 
 
 def _numpy_kind(x: Any) -> str:

@@ -181,7 +181,9 @@ def eye(
     >>> nr.eye(2, 3, k=1, dtype=nr.int8).tolist()
     [[0, 1, 0], [0, 0, 1]]
     """
-    result = assign(_allocate("eye", (n_rows, n_rows if n_cols is None else n_cols), dtype, device), 0)
+    result = assign(
+        _allocate("eye", (n_rows, n_rows if n_cols is None else n_cols), dtype, device), 0
+    )
     k = layout.as_int("eye", "k", k)
     corner = result[max(-k, 0) :, max(k, 0) :]
     assign(view(corner, (min(corner.shape),), (result.shape[1] + 1,)), 1)
@@ -200,7 +202,9 @@ class Ramp(Elementwise):
 
     indexed = True
 
-    def rule(self, runtime: Runtime, start: Immediate, step: Immediate, *, dtype: DType) -> Signature:
+    def rule(
+        self, runtime: Runtime, start: Immediate, step: Immediate, *, dtype: DType
+    ) -> Signature:
         return Signature(dtype, make_spec(runtime, dtype, ()), (start.dtype, step.dtype))
 
     def element(
@@ -293,4 +297,8 @@ def linspace(
     if endpoint and out.size > 1:
         out[-1] = last
     # Whole numbers round down, as in NumPy.
-    return out if direct else astype(out // 1 if chosen in dt.INTEGERS and not is_complex else out, chosen)
+    return (
+        out
+        if direct
+        else astype(out // 1 if chosen in dt.INTEGERS and not is_complex else out, chosen)
+    )

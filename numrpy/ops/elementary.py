@@ -4,7 +4,7 @@ Real results are within 4 ulp on every device. Integers are taken as floats, as 
 """
 
 import importlib
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -14,17 +14,45 @@ from numrpy.ops.mapping import INEXACT, Elementwise
 from numrpy.scalar import arithmetic, exponential, hyperbolic, trigonometric
 from numrpy.scalar import complex_functions as cx
 
-__all__ = ['acos', 'acosh', 'asin', 'asinh', 'atan', 'atan2', 'atanh', 'cbrt', 'cos', 'cosh', 'exp', 'exp2', 'expm1', 'hypot', 'log', 'log10', 'log1p', 'log2', 'logaddexp', 'rsqrt', 'sin', 'sinh', 'sqrt', 'tan', 'tanh']
+__all__ = [
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
+    "cbrt",
+    "cos",
+    "cosh",
+    "exp",
+    "exp2",
+    "expm1",
+    "hypot",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "logaddexp",
+    "rsqrt",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+]
 
 
-def _near_zero(name: str) -> Callable[[Array], Array]:
-    """NumPy's function, or SciPy's for complex input, where NumPy's cancels near 0."""
+def _host_expm1(z: Array) -> Any:
+    """NumPy's complex `expm1` is NaN for some infinities, such as `inf + 0j`."""
+    if z.dtype.kind != "c":
+        return np.expm1(z)
+    return np.where(np.abs(z.real) < 1, np.expm1(z), np.exp(z) - 1)
 
-    def host(x: Array) -> Array:
-        library = importlib.import_module("scipy.special") if x.dtype.kind == "c" else np
-        return getattr(library, name)(x)  # type: ignore[no-any-return]
 
-    return host
+def _host_log1p(z: Array) -> Any:
+    """NumPy's complex `log1p` cancels near 0; SciPy's does not."""
+    return (importlib.import_module("scipy.special") if z.dtype.kind == "c" else np).log1p(z)
 
 
 _sqrt = Elementwise("sqrt", INEXACT, np.sqrt, f=arithmetic.sqrt, c=cx.sqrt)
@@ -87,7 +115,7 @@ def exp2(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _exp2.unary(x, out)
 
 
-_expm1 = Elementwise("expm1", INEXACT, _near_zero("expm1"), f=exponential.expm1, c=cx.expm1)
+_expm1 = Elementwise("expm1", INEXACT, _host_expm1, f=exponential.expm1, c=cx.expm1)
 
 
 def expm1(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -135,7 +163,7 @@ def log10(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _log10.unary(x, out)
 
 
-_log1p = Elementwise("log1p", INEXACT, _near_zero("log1p"), f=exponential.log1p, c=cx.log1p)
+_log1p = Elementwise("log1p", INEXACT, _host_log1p, f=exponential.log1p, c=cx.log1p)
 
 
 def log1p(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -325,4 +353,3 @@ def logaddexp(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -
     [1000.0]
     """
     return _logaddexp.binary(x1, x2, out)
-

@@ -14,12 +14,41 @@ from numrpy.core.spec import Immediate
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.dtypes import DType
 from numrpy.errors import ScalarOverflowError
-from numrpy.ops.mapping import COUNTING, INEXACT, PREDICATE, UNCHANGED, Elementwise, Typing, broadcast_result
+from numrpy.ops.mapping import (
+    COUNTING,
+    INEXACT,
+    PREDICATE,
+    UNCHANGED,
+    Elementwise,
+    Typing,
+    broadcast_result,
+)
 from numrpy.scalar import codec, complexes, integers
 from numrpy.scalar import floats as fl
 from numrpy.scalar.ir import BOOL, Value, select, unsigned
 
-__all__ = ['bitwise_and', 'bitwise_invert', 'bitwise_left_shift', 'bitwise_or', 'bitwise_right_shift', 'bitwise_xor', 'equal', 'greater', 'greater_equal', 'isfinite', 'isinf', 'isnan', 'less', 'less_equal', 'logical_and', 'logical_not', 'logical_or', 'logical_xor', 'not_equal', 'signbit']
+__all__ = [
+    "bitwise_and",
+    "bitwise_invert",
+    "bitwise_left_shift",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
+    "equal",
+    "greater",
+    "greater_equal",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "less",
+    "less_equal",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "not_equal",
+    "signbit",
+]
 
 _TRUTH = Typing(lambda dtype, _: dt.bool_)
 
@@ -33,17 +62,25 @@ class Comparison(Elementwise):
 
     def rule(self, runtime: Runtime, *operands: Any, **params: Any) -> Signature:
         kinds = [dt.kind(x.dtype) for x in operands if not (isinstance(x, Immediate) and x.weak)]
-        if sorted(kinds) != ["i", "u"] or runtime.defaults.unsigned not in (x.dtype for x in operands):
+        if sorted(kinds) != ["i", "u"] or runtime.defaults.unsigned not in (
+            x.dtype for x in operands
+        ):
             return super().rule(runtime, *operands)
         result = broadcast_result(self.label, runtime, dt.bool_, operands)
-        return Signature(runtime.defaults.signed, result, tuple(map(runtime.defaults.of_kind, kinds)))
+        return Signature(
+            runtime.defaults.signed, result, tuple(map(runtime.defaults.of_kind, kinds))
+        )
 
-    def element(self, raws: Sequence[Value], inputs: Sequence[DType], result: DType, **params: Any) -> Value:
+    def element(
+        self, raws: Sequence[Value], inputs: Sequence[DType], result: DType, **params: Any
+    ) -> Value:
         if inputs[0] == inputs[1]:
             return super().element(raws, inputs, result)
         a, b = [codec.decode(*each) for each in zip(raws, inputs, strict=True)]
         assert isinstance(a, Value) and isinstance(b, Value)
-        signed, if_negative = (a, self.relation(-1, 0)) if a.type.kind == "i" else (b, self.relation(0, -1))
+        signed, if_negative = (
+            (a, self.relation(-1, 0)) if a.type.kind == "i" else (b, self.relation(0, -1))
+        )
         as_unsigned = self.relation(a.to(unsigned(a.type)), b.to(unsigned(b.type)))
         return codec.encode(select(signed < 0, if_negative, as_unsigned), result)
 
@@ -146,7 +183,14 @@ def isnan(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _isnan.unary(x, out)
 
 
-_isinf = Elementwise("isinf", PREDICATE, np.isinf, biu=lambda x: BOOL(False), f=fl.isinf, c=lambda z: fl.isinf(z.real) | fl.isinf(z.imag))
+_isinf = Elementwise(
+    "isinf",
+    PREDICATE,
+    np.isinf,
+    biu=lambda x: BOOL(False),
+    f=fl.isinf,
+    c=lambda z: fl.isinf(z.real) | fl.isinf(z.imag),
+)
 
 
 def isinf(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -158,7 +202,14 @@ def isinf(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _isinf.unary(x, out)
 
 
-_isfinite = Elementwise("isfinite", PREDICATE, np.isfinite, biu=lambda x: BOOL(True), f=fl.isfinite, c=lambda z: fl.isfinite(z.real) & fl.isfinite(z.imag))
+_isfinite = Elementwise(
+    "isfinite",
+    PREDICATE,
+    np.isfinite,
+    biu=lambda x: BOOL(True),
+    f=fl.isfinite,
+    c=lambda z: fl.isfinite(z.real) & fl.isfinite(z.imag),
+)
 
 
 def isfinite(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -170,7 +221,9 @@ def isfinite(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _isfinite.unary(x, out)
 
 
-_signbit = Elementwise("signbit", Typing(INEXACT.operand, PREDICATE.result), np.signbit, f=fl.signbit)
+_signbit = Elementwise(
+    "signbit", Typing(INEXACT.operand, PREDICATE.result), np.signbit, f=fl.signbit
+)
 
 
 def signbit(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -278,7 +331,9 @@ def bitwise_invert(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _bitwise_invert.unary(x, out)
 
 
-_bitwise_left_shift = Elementwise("bitwise_left_shift", COUNTING, np.left_shift, iu=integers.shift_left)
+_bitwise_left_shift = Elementwise(
+    "bitwise_left_shift", COUNTING, np.left_shift, iu=integers.shift_left
+)
 
 
 def bitwise_left_shift(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -290,7 +345,9 @@ def bitwise_left_shift(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None 
     return _bitwise_left_shift.binary(x1, x2, out)
 
 
-_bitwise_right_shift = Elementwise("bitwise_right_shift", COUNTING, np.right_shift, iu=integers.shift_right)
+_bitwise_right_shift = Elementwise(
+    "bitwise_right_shift", COUNTING, np.right_shift, iu=integers.shift_right
+)
 
 
 def bitwise_right_shift(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -300,4 +357,3 @@ def bitwise_right_shift(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None
     [-2, 2]
     """
     return _bitwise_right_shift.binary(x1, x2, out)
-

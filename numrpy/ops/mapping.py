@@ -84,7 +84,9 @@ class Elementwise(Op):
         self.typing, self.host = typing, host
         self.scalar = {kind: function for kinds, function in scalar.items() for kind in kinds}
         taken_as = {dtype: typing.operand(dtype, dt.DEFAULTS_64) for dtype in dt.ALL}
-        super().__init__(name, [d for d, taken in taken_as.items() if dt.kind(taken) in self.scalar])
+        super().__init__(
+            name, [d for d, taken in taken_as.items() if dt.kind(taken) in self.scalar]
+        )
 
     def rule(self, runtime: Runtime, *operands: Any, **params: Any) -> Signature:
         common = self.check_dtype(promote_operands(runtime, operands))

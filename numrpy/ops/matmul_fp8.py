@@ -115,7 +115,7 @@ def k_major_layout(shape: Shape, k_axis: int) -> tuple[int, Strides]:
     return math.prod(padded), layout.dense_strides(tuple(padded), order)
 
 
-def _as_fp8(x: Tensor, scale: Any, name: str, k_axis: int) -> tuple[Tensor, Any]:
+def as_fp8(x: Tensor, scale: Any, name: str, k_axis: int) -> tuple[Tensor, Any]:
     """An operand of a wider float as E4M3, and the scale that multiplies it back."""
     if x.dtype in dt.FP8:
         return x, scale
@@ -190,10 +190,17 @@ def matmul_fp8(
                 "convert them with astype(nr.float8_e4m3fn) or astype(nr.float32)"
             )
         _check_factors(product_of(_OP, left._spec, right._spec), scale_a, scale_b, bias)
-        left, scale_a = _as_fp8(left, scale_a, "scale_a", -1)
-        right, scale_b = _as_fp8(right, scale_b, "scale_b", -2)
+        left, scale_a = as_fp8(left, scale_a, "scale_a", -1)
+        right, scale_b = as_fp8(right, scale_b, "scale_b", -2)
     if out is not None and out_dtype is dt.float32 and getattr(out, "dtype", None) in _OUT_DTYPES:
         out_dtype = out.dtype  # the same single rounding, without a float32 temporary
     return _scaled_matmul(
-        left, right, scale_a, scale_b, bias, out=out, out_dtype=out_dtype, fast_accum=bool(fast_accum)
+        left,
+        right,
+        scale_a,
+        scale_b,
+        bias,
+        out=out,
+        out_dtype=out_dtype,
+        fast_accum=bool(fast_accum),
     )

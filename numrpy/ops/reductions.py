@@ -82,7 +82,9 @@ class Reduction(Op):
         correction: float = 0,
     ) -> Signature:
         if not isinstance(correction, int | float) or not 0 <= correction < math.inf:
-            raise InvalidValueError(f"{self.label}: correction must be 0 or more, not {correction!r}")
+            raise InvalidValueError(
+                f"{self.label}: correction must be 0 or more, not {correction!r}"
+            )
         shape, axes, count, _ = self._geometry(operands, axis)
         if count == 0 and not self.allows_empty:
             raise ShapeError(
@@ -153,7 +155,15 @@ abs_max = Reduction("_abs_max", reducers.ABS_MAX, _selecting, dt.FLOATS)
 dot = Reduction("_dot", reducers.DOT, _selecting)
 
 
-def sum(x: TensorLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def sum(
+    x: TensorLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
     """The sum. Integers give the default integer unless `dtype` says otherwise.
 
     >>> nr.sum([[1, 2], [3, 4]], axis=0).tolist()
@@ -162,7 +172,15 @@ def sum(x: TensorLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, 
     return _sum.over(x, axis, keepdims, out, dtype=dtype)
 
 
-def prod(x: TensorLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def prod(
+    x: TensorLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
     """The product. Integers give the default integer unless `dtype` says otherwise.
 
     >>> nr.prod([[1, 2], [3, 4]], axis=1).tolist()
@@ -171,7 +189,15 @@ def prod(x: TensorLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *,
     return _prod.over(x, axis, keepdims, out, dtype=dtype)
 
 
-def mean(x: TensorLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def mean(
+    x: TensorLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
     """The arithmetic mean, or NaN of no elements.
 
     >>> nr.mean([1, 2]).tolist()
@@ -187,7 +213,16 @@ def _correction(op: str, correction: Any, ddof: Any) -> Any:
     return chosen.item() if isinstance(chosen, np.generic) else chosen
 
 
-def var(x: TensorLike, /, axis: Axes = None, *, correction: float = 0, ddof: float | None = None, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def var(
+    x: TensorLike,
+    /,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    ddof: float | None = None,
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
     """The variance: squared deviations over `count - correction`, which NumPy calls `ddof`.
 
     >>> nr.var([1, 2, 3], correction=1).tolist()
@@ -196,7 +231,16 @@ def var(x: TensorLike, /, axis: Axes = None, *, correction: float = 0, ddof: flo
     return _var.over(x, axis, keepdims, out, correction=_correction("var", correction, ddof))
 
 
-def std(x: TensorLike, /, axis: Axes = None, *, correction: float = 0, ddof: float | None = None, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def std(
+    x: TensorLike,
+    /,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    ddof: float | None = None,
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
     """The standard deviation: the square root of `var`.
 
     >>> nr.std([1, 3]).tolist()
@@ -205,7 +249,9 @@ def std(x: TensorLike, /, axis: Axes = None, *, correction: float = 0, ddof: flo
     return _std.over(x, axis, keepdims, out, correction=_correction("std", correction, ddof))
 
 
-def max(x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def max(
+    x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
     """The largest element, or NaN if there is one.
 
     >>> nr.max([[1, 5], [7, 3]], axis=1).tolist()
@@ -214,7 +260,9 @@ def max(x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Ten
     return _max.over(x, axis, keepdims, out)
 
 
-def min(x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def min(
+    x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
     """The smallest element, or NaN if there is one.
 
     >>> nr.min([[1, 5], [7, 3]], axis=1).tolist()
@@ -223,25 +271,35 @@ def min(x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Ten
     return _min.over(x, axis, keepdims, out)
 
 
-def argmax(x: TensorLike, /, axis: int | None = None, *, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def argmax(
+    x: TensorLike, /, axis: int | None = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
     """The position of the first NaN, or else of the first largest element.
 
     >>> nr.argmax([2, nr.nan, 7]).tolist()
     1
     """
-    return _argmax.over(x, None if axis is None else layout.as_int("argmax", "axis", axis), keepdims, out)
+    return _argmax.over(
+        x, None if axis is None else layout.as_int("argmax", "axis", axis), keepdims, out
+    )
 
 
-def argmin(x: TensorLike, /, axis: int | None = None, *, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def argmin(
+    x: TensorLike, /, axis: int | None = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
     """The position of the first NaN, or else of the first smallest element.
 
     >>> nr.argmin([[4, 1], [1, 9]]).tolist()
     1
     """
-    return _argmin.over(x, None if axis is None else layout.as_int("argmin", "axis", axis), keepdims, out)
+    return _argmin.over(
+        x, None if axis is None else layout.as_int("argmin", "axis", axis), keepdims, out
+    )
 
 
-def any(x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def any(
+    x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
     """Whether some element is nonzero.
 
     >>> nr.any([0, 0, 3]).tolist()
@@ -250,7 +308,9 @@ def any(x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Ten
     return _any.over(x, axis, keepdims, out)
 
 
-def all(x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def all(
+    x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
     """Whether every element is nonzero.
 
     >>> nr.all([[1, 0], [1, 1]], axis=1).tolist()
@@ -259,7 +319,9 @@ def all(x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Ten
     return _all.over(x, axis, keepdims, out)
 
 
-def count_nonzero(x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None) -> Tensor:
+def count_nonzero(
+    x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
     """How many elements are nonzero.
 
     >>> nr.count_nonzero([0, 2, nr.nan]).tolist()

@@ -89,7 +89,9 @@ def _spiral(x: Value, y: Value, factor: float) -> Complex:
     first = exponential.exp(select(split, x * 0.5, x))
     second = select(split, first, 1) * factor
     real, imag = (_times(_times(part, first), second) for part in (trig.cos(y), trig.sin(y)))
-    return Complex(select((x == math.inf) & ~fl.isfinite(y), x, real), imag)
+    # Without an angle, only an infinite `x` still decides the modulus.
+    no_angle = select(x == math.inf, Complex(x, imag), Complex(y * 0, y * 0))
+    return select(fl.isfinite(y) | (x == -math.inf), Complex(real, imag), no_angle)
 
 
 @function
@@ -203,7 +205,7 @@ def atanh(z: Complex) -> Complex:
     real = select(at_pole, 0.5 * (LN2 - exponential.log(y)), real)
     size = modulus(z)
     real = select(_is_far(z), select(fl.isinf(size), 0, x / size / size), real)
-    imag = select(_is_far(z) & ~fl.isnan(y), PI / 2, imag)
+    imag = select(_is_far(z) & ~fl.isnan(y) & ~fl.isnan(size), PI / 2, imag)
     return Complex(fl.copysign(select(fl.iszero(x), x, real), z.real), fl.copysign(imag, z.imag))
 
 
@@ -240,7 +242,9 @@ def pow(base: Complex, exponent: Complex) -> Complex:
     with when(~nonzero(base)):
         leave(select(exponent.real > 0, base.like(0), base.like(math.nan, math.nan)))
     n = exponent.real
-    with when(fl.iszero(exponent.imag) & (fl.trunc(n) == n) & (fl.fabs(n) < _REPEATED_PRODUCT_LIMIT)):
+    with when(
+        fl.iszero(exponent.imag) & (fl.trunc(n) == n) & (fl.fabs(n) < _REPEATED_PRODUCT_LIMIT)
+    ):
         product = _whole_power(base, fl.fabs(n).to(U32))
         leave(select(n < 0, base.like(1) / product, product))
     return exp(exponent * log(base))

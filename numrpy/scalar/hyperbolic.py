@@ -42,7 +42,7 @@ def tanh(x: Value) -> Value:
 def _log_of_sum(x: Value, excess: Value) -> Value:
     """`log(1 + excess)`, or `log(2 * x)` where `x` is too large to square."""
     huge = x > _ONE_IS_LOST
-    result = log1p(select(huge, x, excess))
+    result = log1p(select(huge, x - 1, excess))
     return select(huge, result + LN2, result)
 
 

@@ -149,7 +149,11 @@ def _variance(state: State, divisor: Value) -> Value:
 
 def _moments(finish: Callable[[State, Value], Scalar]) -> Reducer:
     return Reducer(
-        lambda dtype, index: [_zero(dt.real_dtype(dtype)), _zero(dtype), _zero(dt.real_dtype(dtype))],
+        lambda dtype, index: [
+            _zero(dt.real_dtype(dtype)),
+            _zero(dtype),
+            _zero(dt.real_dtype(dtype)),
+        ],
         lambda index, x: [_parts(x)[0].type(1), x, _parts(x)[0].type(0)],
         _merge_moments,
         finish,

@@ -22,7 +22,9 @@ __all__: list[str] = []
 
 # The binary digits of 2/pi, 32 at a time, after as many zero words as a small exponent reaches.
 _ZERO_WORDS = 2
-_TWO_OVER_PI = [int(2 / PI * Fraction(2) ** (32 * (i + 1 - _ZERO_WORDS))) % 2**32 for i in range(42)]
+_TWO_OVER_PI = [
+    int(2 / PI * Fraction(2) ** (32 * (i + 1 - _ZERO_WORDS))) % 2**32 for i in range(42)
+]
 
 
 def _reduce_small(x: Value, count_bits: int) -> tuple[Value, Value, Value]:

@@ -76,10 +76,13 @@ def _plan_cast(call: Call) -> Launch:
     def compute(out: Array, x: Any) -> None:
         cast_into(np.asarray(x), out, saturate)
 
-    simple = source == target or not {source, target} & set(dt.NARROW_FLOATS) and not (source in dt.FLOATS and target in dt.INTEGERS)
-    whole = simple and not saturate  # NumPy does it in one pass, without a temporary
-    return launcher(call, compute if whole else lambda out, x: in_blocks(compute, out, x)
+    simple = (
+        source == target
+        or (not {source, target} & set(dt.NARROW_FLOATS)
+        and not (source in dt.FLOATS and target in dt.INTEGERS))
     )
+    whole = simple and not saturate  # NumPy does it in one pass, without a temporary
+    return launcher(call, compute if whole else lambda out, x: in_blocks(compute, out, x))
 
 
 @planner("map", "cpu")
@@ -104,8 +107,7 @@ def plan_map(call: Call) -> Launch | Allocating:
         ):
             return Allocating(_small_plan(call, host))
         loop = (*working, None)
-        return launcher(call, lambda out, *xs: host(*xs, out=out, signature=loop, casting="unsafe")
-        )
+        return launcher(call, lambda out, *xs: host(*xs, out=out, signature=loop, casting="unsafe"))
 
     def compute(out: Array, *operands: Any) -> None:
         values = host(*map(_as, operands, working), **call.params)

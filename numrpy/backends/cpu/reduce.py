@@ -16,7 +16,7 @@ from numrpy.ops.reductions import Geometry, Reduction
 
 __all__: list[str] = []
 
-_RUN = 256  # how many values NumPy may add one after another before the sums are summed
+_RUN = 64  # how many values NumPy may add one after another before the sums are summed
 
 
 def _sum(x: Array, axes: tuple[int, ...], dtype: DType) -> Array:
@@ -28,7 +28,7 @@ def _sum(x: Array, axes: tuple[int, ...], dtype: DType) -> Array:
     for axis in sorted(axes, key=lambda axis: -x.shape[axis]):
         length, step = x.shape[axis], abs(x.strides[axis])
         others = [abs(s) for a, s in enumerate(x.strides) if a != axis and x.shape[a] > 1]
-        if length <= 4 * _RUN or (x.dtype == dtype and 0 < step < min(others, default=np.inf)):
+        if length <= 2 * _RUN or (x.dtype == dtype and 0 < step < min(others, default=np.inf)):
             x = np.add.reduce(x, axis, dtype, keepdims=True)
             continue
         head, tail = np.split(x, [length - length % _RUN], axis)
@@ -61,7 +61,9 @@ def _widened(function: Callable[..., Any]) -> Callable[[Array, Geometry, DType],
 
 def _position(function: Callable[..., Any]) -> Callable[[Array, Geometry, DType], Any]:
     def find(x: Array, where: Geometry, dtype: DType) -> Any:
-        return function(x.astype(dtype, copy=False), where.axes[0] if len(where.axes) == 1 else None)
+        return function(
+            x.astype(dtype, copy=False), where.axes[0] if len(where.axes) == 1 else None
+        )
 
     return find
 

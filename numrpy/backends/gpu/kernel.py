@@ -84,7 +84,7 @@ def lane_port(
         return Port(name, spec.dtype, "immediate", lanes)
     packs = (
         step == 1
-        and 1 < lanes
+        and lanes > 1
         and lanes * spec.dtype.itemsize <= 16
         and spec.aligned
         and not any(stride % lanes for stride in others)

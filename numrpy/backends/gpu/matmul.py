@@ -55,7 +55,9 @@ def _plan_dots(call: Call) -> Launch:
             target = out.reshape(product.shape)
             reductions.dot(left, right, out=target, axis=-1, keepdims=False, dtype=out.dtype)
         else:
-            _finish(out, reductions.dot(left, right, axis=-1, keepdims=False, dtype=dt.float32), factors)
+            _finish(
+                out, reductions.dot(left, right, axis=-1, keepdims=False, dtype=dt.float32), factors
+            )
 
     return launch
 
@@ -82,7 +84,9 @@ def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
     runtime, (a, b) = call.runtime, call.operands[:2]
     m, n, batches = matrices.m, matrices.n, matrices.batch.size
     large_tiles = batches * ceil_div(m, 128) * ceil_div(n, 128)
-    is_large = working not in dt.WIDE and min(m, n) > 64 and large_tiles >= runtime.resident_groups // 8
+    is_large = (
+        working not in dt.WIDE and min(m, n) > 64 and large_tiles >= runtime.resident_groups // 8
+    )
     side = 128 if is_large else 64
     tiles_m, tiles_n = ceil_div(m, side), ceil_div(n, side)
     tiles = batches * tiles_m * tiles_n
@@ -102,8 +106,8 @@ def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
             tiles * splits,
             {
                 **matrices.fields(),
-                **{"tiles_m": tiles_m, "tiles_n": tiles_n, "splits": splits, "span": span},
-                **{"out_step": 1, "a_step": a_step, "b_step": b_step},
+                "tiles_m": tiles_m, "tiles_n": tiles_n, "splits": splits, "span": span,
+                "out_step": 1, "a_step": a_step, "b_step": b_step,
             },
             {"batch": matrices.batch},
             {

@@ -47,10 +47,12 @@ class Matrices:
             full[name] = spec.strides_for(shape) if isinstance(spec, Spec) else still
         along_m = {**full, "b": (*full["b"][:-2], 0)}
         walk = Walk.merged(shape, along_m, range(len(shape) - 1))
-        if walk.strides["b"][-1] or (product.m == 1 and walk.strides.get("scale_b", still)[-1]):
-            m, rows = 1, {name: 0 for name in full}
+        last = {name: steps[-1] for name, steps in walk.strides.items()}
+        # With one row, the last axis is a batch axis, which may not be fit to stand for rows.
+        if product.m == 1 and (last["b"] or last.get("scale_b") or not last["a"]):
+            m, rows = 1, dict.fromkeys(full, 0)
         else:
-            m, rows = walk.shape[-1], {name: steps[-1] for name, steps in walk.strides.items()}
+            m, rows = walk.shape[-1], last
             walk = Walk.merged(walk.shape, walk.strides, range(len(walk.shape) - 1))
         rows["b"] = full["b"][-2]
         strides = {name: (rows[name], steps[-1]) for name, steps in full.items()}
@@ -71,7 +73,9 @@ class Matrices:
     def factor_functions(self) -> dict[str, Function]:
         return {f"value_{n}": decoder(spec.dtype, dt.float32) for n, spec in self.factors.items()}
 
-    def split_k(self, tiles: int, capacity: int, least: int, most: int, unit: int) -> tuple[int, int]:
+    def split_k(
+        self, tiles: int, capacity: int, least: int, most: int, unit: int
+    ) -> tuple[int, int]:
         """How many parts to cut K into so that `tiles` fill `capacity`, and each part's length."""
         parts = max(min(capacity // tiles, self.k // least), layout.ceil_div(self.k, most), 1)
         length = max(layout.round_up(layout.ceil_div(self.k, parts), unit), unit)
@@ -105,7 +109,9 @@ class Staging:
         distinct = tuple(1 if r else size for r, size in zip(repeats, source.shape, strict=True))
         count, strides = k_major_layout(distinct, axis if source.ndim > 1 else 0)
         self._buffer = make_spec(runtime, dtype, (count,))
-        self._source = make_spec(runtime, source.dtype, distinct, source.strides, aligned=source.aligned)
+        self._source = make_spec(
+            runtime, source.dtype, distinct, source.strides, aligned=source.aligned
+        )
         self._target = make_spec(runtime, dtype, distinct, strides)
         spread = layout.broadcast_strides(distinct, strides, source.shape)
         self.spec = make_spec(runtime, dtype, source.shape, spread)

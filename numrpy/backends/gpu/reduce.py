@@ -150,7 +150,9 @@ def plan_reduce(call: Call) -> Launch:
     by_memory = sorted(range(len(shape)), key=lambda axis: -(abs(strides[lead][axis]) or math.inf))
     out = layout.dense_strides(tuple(1 if a in axes else size for a, size in enumerate(shape)))
     kept = Walk.merged(shape, {**strides, "out": out}, [a for a in by_memory if a not in axes])
-    reduced = Walk.merged(shape, strides, axes if reducer.ordered else [a for a in by_memory if a in axes])
+    reduced = Walk.merged(
+        shape, strides, axes if reducer.ordered else [a for a in by_memory if a in axes]
+    )
     wide = needs_wide_index(call.result, *call.operands) or count >= 2**31 - 2**26
     call.runtime.check_index_range(call.op.label, count)
     index = U64 if wide and call.runtime.backend == "cuda" else U32

@@ -39,7 +39,9 @@ def compile_pipeline(device: Any, program: Program, aliased: bool) -> Pipeline:
     """One buffer cannot be bound both read-only and writable, so `aliased` makes all writable."""
     tensors = [port for port in program.ports if port.access != "immediate"]
     buffers: list[dict[str, Any]] = [{"type": "uniform", "has_dynamic_offset": True}]
-    buffers += [{"type": "storage" if p.writes or aliased else "read-only-storage"} for p in tensors]
+    buffers += [
+        {"type": "storage" if p.writes or aliased else "read-only-storage"} for p in tensors
+    ]
     bindings = device.create_bind_group_layout(
         entries=[
             {"binding": index, "visibility": "COMPUTE", "buffer": buffer}

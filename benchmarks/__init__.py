@@ -1,0 +1,1 @@
+"""Times numrpy beside its peers: `python -m benchmarks`."""

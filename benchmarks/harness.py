@@ -1,0 +1,120 @@
+"""Timing, and the table that results go into.
+
+A suite is a generator of `Row`s, registered with `@suite`. It checks each result before it yields.
+"""
+
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import numrpy as nr
+
+Work = Callable[[], object]
+Timer = Callable[[], float]  # one measurement, in microseconds per call
+
+
+@dataclass
+class Row:
+    work: str
+    peer: str
+    ours_us: float
+    peer_us: float
+    target: float | None  # the least ratio that is wanted
+    error: float  # relative, in the Frobenius norm
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_us / self.ours_us
+
+
+@dataclass
+class Suite:
+    needs: tuple[str, ...]  # devices
+    rows: Callable[[], Iterator[Row]]
+
+
+SUITES: dict[str, Suite] = {}
+
+
+def suite(*needs: str) -> Callable[[Callable[[], Iterator[Row]]], Callable[[], Iterator[Row]]]:
+    def register(rows: Callable[[], Iterator[Row]]) -> Callable[[], Iterator[Row]]:
+        SUITES[rows.__name__] = Suite(needs, rows)
+        return rows
+
+    return register
+
+
+def checked_error(got: Any, exact: Any, limit: float) -> float:
+    got, exact = np.asarray(got).astype(np.float64), np.asarray(exact)
+    error = float(np.linalg.norm(got - exact) / np.linalg.norm(exact))
+    if not error <= limit:
+        raise AssertionError(f"the relative error is {error:.2e}, past {limit:.0e}")
+    return error
+
+
+def medians(*timers: Timer, rounds: int = 15) -> list[float]:
+    """The timers take turns, so that a card that heats up slows all of them alike."""
+    samples = [[timer() for timer in timers] for _ in range(rounds + 2)]
+    return [statistics.median(column) for column in zip(*samples[2:], strict=True)]
+
+
+def wall_clock(work: Work, synchronize: Work, calls: int) -> Timer:
+    def timer() -> float:
+        synchronize()
+        start = time.perf_counter()
+        for _ in range(calls):
+            work()
+        synchronize()
+        return (time.perf_counter() - start) / calls * 1e6
+
+    return timer
+
+
+def _replays(launch: Work, calls: int) -> Timer:
+    def timer() -> float:
+        time.sleep(0.02)  # every contender starts from the same power state
+        return wall_clock(launch, lambda: nr.synchronize("cuda"), 4)() / calls
+
+    return timer
+
+
+def numrpy_graph(calls: Sequence[Work]) -> Timer:
+    """Replays of one CUDA graph that holds all of `calls`."""
+    import cupy
+
+    with nr.Stream("cuda") as stream:
+        for call in calls:
+            call()
+        stream.synchronize()
+        raw = cupy.cuda.get_current_stream()
+        raw.begin_capture()
+        for call in calls:
+            call()
+        graph = raw.end_capture()
+    # The graph's operands and temporaries must outlive it.
+    return _replays(lambda kept=(calls, stream): graph.launch(raw), len(calls))
+
+
+def torch_graph(calls: Sequence[Work]) -> Timer:
+    import torch
+
+    for call in calls:
+        call()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for call in calls:
+            call()
+    return _replays(lambda kept=calls: graph.replay(), len(calls))
+
+
+def from_torch(x: Any, device: str = "cuda") -> nr.Tensor:
+    """A copy of a contiguous PyTorch tensor."""
+    import torch
+
+    data = x.reshape(-1).view(torch.uint8).cpu().numpy()
+    dtype = getattr(nr, str(x.dtype).removeprefix("torch."))
+    return nr.asarray(data.view(dtype).reshape(x.shape), device=device)

@@ -1,0 +1,17 @@
+// Sums the float32 parts of an FP8 product whose K was split, in order, and applies the epilogue.
+// One thread makes one result.
+$include interface.cuh
+$include fp8_epilogue.cuh
+
+KERNEL(__launch_bounds__(THREADS)) {
+  const Index position = (Index)blockIdx.x * THREADS + threadIdx.x, size = p.batches * p.m * p.n;
+  allow_next_kernel();
+  await_previous_kernel();
+  if (position >= size) return;
+  f32 sum = 0;
+  #pragma unroll 4
+  for (Index split = 0; split < p.splits; ++split)
+    sum += bit_cast<f32>(p.load_parts(split * size + position));
+  const Epilogue epilogue{p, p.batch(position / (p.m * p.n)), 0};
+  epilogue.store(sum, position / p.n % p.m, position % p.n);
+}

@@ -1,0 +1,205 @@
+// The FP8 product on Hopper: persistent blocks in which one thread feeds TMA and one or two
+// warpgroups multiply, each 64 rows of a tile up to 128 x 256.
+//
+// A ring of stages in shared memory holds 128 values of k each, with a "full" and an "empty"
+// barrier per stage. The blocks of a cluster take tiles one above the other, and each fetches its
+// share of their common `rhs` tile for all. Results leave through a small buffer per warp and TMA,
+// or straight from registers where the rows of the result are not aligned.
+//
+// FP8 tensor cores keep only about 14 bits of a sum. Unless FAST, each stage is therefore summed
+// on its own and added in float32, for a relative error near 1.3e-4. One warpgroup adds while the
+// other multiplies.
+$include interface.cuh
+$include hopper.cuh
+$include fp8_epilogue.cuh
+
+constexpr bool FAST = ${int(fast)};
+constexpr int WARPGROUPS = ${warpgroups}, CLUSTER = ${cluster}, STAGES = ${stages};
+constexpr int ROWS = 64 * WARPGROUPS, COLUMNS = ${columns}, DEPTH = 128;
+constexpr int SLICE = ${slice};  // the columns of one instruction
+constexpr int LHS_BYTES = ROWS * DEPTH, STAGE_BYTES = (ROWS + COLUMNS) * DEPTH;
+constexpr int BUFFER_BYTES = 16 * 128;  // each warp has two, for its results
+
+// A stage and the parity of its use.
+struct Ring {
+  u32 stage = 0, parity = 0;
+  __device__ void advance() {
+    if (++stage == STAGES) stage = 0, parity ^= 1;
+  }
+};
+
+struct Memory {
+  u32 base;
+  __device__ u32 lhs(u32 stage) const { return base + stage * STAGE_BYTES; }
+  __device__ u32 rhs(u32 stage) const { return lhs(stage) + LHS_BYTES; }
+  __device__ u32 buffer(int index) const { return lhs(STAGES) + index * BUFFER_BYTES; }
+  __device__ u32 full(u32 stage) const { return buffer(${8 * warpgroups * buffered}) + 16 * stage; }
+  __device__ u32 empty(u32 stage) const { return full(stage) + 8; }
+};
+
+__device__ inline void wgmma(f32 (&sum)[SLICE / 2], u64 lhs, u64 rhs, bool accumulates) {
+  asm volatile(
+      "{ .reg .pred keep; setp.ne.b32 keep, %${slice // 2 + 2}, 0;\n"
+      "wgmma.mma_async.sync.aligned.m64n${slice}k32.f32.${lhs_format}.${rhs_format} "
+      "{${", ".join("%%%d" % i for i in range(slice // 2))}}, %${slice // 2}, %${slice // 2 + 1}, keep, 1, 1; }"
+      : ${", ".join('"+f"(sum[%d])' % i for i in range(slice // 2))}
+      : "l"(lhs), "l"(rhs), "r"((int)accumulates));
+}
+
+__device__ inline void multiply_stage(f32 (&sum)[SLICE / 2], u32 lhs, u32 rhs, bool accumulates) {
+  const u64 left = matrix_descriptor(lhs), right = matrix_descriptor(rhs);
+  pin(sum);
+  wgmma_begin();
+  #pragma unroll
+  for (int k = 0; k < DEPTH / 32; ++k) wgmma(sum, left + 2 * k, right + 2 * k, accumulates || k > 0);
+  wgmma_commit();
+}
+
+__device__ inline void produce(const Params& p, Memory memory, u32 rank) {
+  Ring ring;
+  tma_warm(p.lhs_tiles);
+  tma_warm(p.rhs_tiles);
+  for (u32 item = blockIdx.x / CLUSTER; item < p.items; item += gridDim.x / CLUSTER) {
+    const Work work(p, item);
+    const auto at = p.batch(work.matrix);
+    const int row = (work.row_tile * CLUSTER + rank) * ROWS;
+    const int column = work.column_tile * COLUMNS + rank * (COLUMNS / CLUSTER);
+    if (item == blockIdx.x / CLUSTER) {
+      // L2 is coherent, so it may be filled while the previous kernel is finishing.
+      for (int k = work.k_begin; k < min(work.k_begin + (int)p.prefetch, work.k_end); k += DEPTH)
+        tma_prefetch(p.lhs_tiles, k, row, at.lhs);
+      await_previous_kernel();
+    }
+    for (int k = work.k_begin; k < work.k_end; k += DEPTH, ring.advance()) {
+      const u32 full = memory.full(ring.stage);
+      const u32 share = memory.rhs(ring.stage) + rank * (COLUMNS / CLUSTER * DEPTH);
+      barrier_wait(memory.empty(ring.stage), ring.parity ^ 1);
+      barrier_expect(full, STAGE_BYTES);
+      tma_load(memory.lhs(ring.stage), p.lhs_tiles, k, row, at.lhs, full, ${'EVICT_FIRST' if streams else 'EVICT_NORMAL'});
+      if (CLUSTER == 1) tma_load(share, p.rhs_tiles, k, column, at.rhs, full, EVICT_NORMAL);
+      else tma_broadcast(share, p.rhs_tiles, k, column, at.rhs, full, CLUSTER);
+    }
+  }
+}
+
+__device__ inline void release(Memory memory, u32 stage) {
+  const u32 lane = threadIdx.x % 32;
+  if (lane >= CLUSTER) return;
+  if (CLUSTER == 1) barrier_arrive(memory.empty(stage));
+  else barrier_arrive_in(memory.empty(stage), lane);
+}
+
+// Lane 4g + t of a warp holds, of each 8 columns, columns 2t and 2t + 1 of rows g and g + 8.
+using Totals = f32[COLUMNS / SLICE][SLICE / 2];
+
+__device__ inline const f32* pair_in(const Totals& totals, int octet, int half) {
+  return totals[octet / (SLICE / 8)] + octet % (SLICE / 8) * 4 + 2 * half;
+}
+
+$if buffered
+__device__ inline void store_tile(const Params& p, Memory memory, const Epilogue& epilogue,
+                                  const Totals& totals, int row, int column, u32 matrix, u32& turn) {
+  constexpr int OCTETS = 128 / (8 * OUT_BYTES);  // in one row of a buffer
+  const int lane = threadIdx.x % 32, group = lane / 4;
+  #pragma unroll
+  for (int first = 0; first < COLUMNS / 8; first += OCTETS, turn ^= 1) {
+    const u32 buffer = memory.buffer(threadIdx.x / 32 * 2 + turn);
+    Epilogue::Pair pairs[2 * OCTETS];
+    #pragma unroll
+    for (int i = 0; i < 2 * OCTETS; ++i) {
+      const f32* sums = pair_in(totals, first + i / 2, i % 2);
+      pairs[i] = epilogue.pair(sums[0], sums[1], row + group + i % 2 * 8, column + (first + i / 2) * 8 + lane % 4 * 2);
+    }
+    if (lane == 0) tma_await_reads<1>();
+    __syncwarp();
+    #pragma unroll
+    for (int i = 0; i < 2 * OCTETS; ++i) {
+      const int byte = (i / 2 * 8 + lane % 4 * 2) * OUT_BYTES;
+      const u32 address = buffer + (group + i % 2 * 8) * 128 + (byte ^ group * 16);
+      *reinterpret_cast<Epilogue::Pair*>(__cvta_shared_to_generic(address)) = pairs[i];
+    }
+    fence_for_tma();
+    __syncwarp();
+    if (lane == 0) tma_store(p.out_tiles, column + first * 8, row, matrix, buffer);
+  }
+}
+$else
+__device__ inline void store_tile(const Params&, Memory, const Epilogue& epilogue,
+                                  const Totals& totals, int row, int column, u32, u32&) {
+  const int lane = threadIdx.x % 32;
+  #pragma unroll
+  for (int i = 0; i < COLUMNS / 4; ++i) {
+    const f32* sums = pair_in(totals, i / 2, i % 2);
+    epilogue.store_pair(sums[0], sums[1], row + lane / 4 + i % 2 * 8, column + i / 2 * 8 + lane % 4 * 2);
+  }
+}
+$end
+
+__device__ inline void consume(const Params& p, Memory memory, u32 rank) {
+  // The shuffle tells the compiler that this is uniform, which keeps descriptors out of registers.
+  const u32 own_rows = __shfl_sync(0xffffffff, threadIdx.x / 128, 0) * 64 * DEPTH;
+  Ring ring;
+  u32 turn = 0;
+  await_previous_kernel();
+  for (u32 item = blockIdx.x / CLUSTER; item < p.items; item += gridDim.x / CLUSTER) {
+    const Work work(p, item);
+    const Epilogue epilogue{p, p.batch(work.matrix), work.split};
+    Totals totals = {};
+    u32 previous = 0;
+    #pragma unroll 1
+    for (int k = work.k_begin; k < work.k_end; k += DEPTH, ring.advance()) {
+      const u32 lhs = memory.lhs(ring.stage) + own_rows, rhs = memory.rhs(ring.stage);
+      barrier_wait(memory.full(ring.stage), ring.parity);
+      if constexpr (FAST) {
+        multiply_stage(totals[0], lhs, rhs, true);
+        wgmma_await<1>();
+        if (k > work.k_begin) release(memory, previous);
+        previous = ring.stage;
+      } else {
+        #pragma unroll
+        for (int slice = 0; slice < COLUMNS / SLICE; ++slice) {
+          f32 sums[SLICE / 2];
+          multiply_stage(sums, lhs, rhs + slice * SLICE * DEPTH, false);
+          wgmma_await<0>();
+          pin(sums);
+          if (slice + 1 == COLUMNS / SLICE) release(memory, ring.stage);
+          #pragma unroll
+          for (int i = 0; i < SLICE / 2; ++i) totals[slice][i] += sums[i];
+        }
+      }
+    }
+    if constexpr (FAST) {
+      wgmma_await<0>();
+      pin(totals[0]);
+      release(memory, previous);
+    }
+    const int row = (work.row_tile * CLUSTER + rank) * ROWS + threadIdx.x / 32 * 16;
+    store_tile(p, memory, epilogue, totals, row, work.column_tile * COLUMNS, work.matrix, turn);
+  }
+  tma_await_reads<0>();
+}
+
+KERNEL(__launch_bounds__(THREADS, ${resident}) ${"__cluster_dims__(CLUSTER)" * (cluster > 1)}) {
+  extern __shared__ u8 shared[];
+  const Memory memory{(shared_address(shared) + 1023) & ~1023u};  // the swizzle repeats at 1,024
+  const u32 rank = blockIdx.x % CLUSTER;
+  if (threadIdx.x < STAGES) {
+    barrier_init(memory.full(threadIdx.x), 1);
+    barrier_init(memory.empty(threadIdx.x), 4 * WARPGROUPS * CLUSTER);
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    fence_for_tma();
+  }
+  if (CLUSTER > 1) cluster_sync();
+  else __syncthreads();
+  allow_next_kernel();
+
+  if (threadIdx.x >= 128 * WARPGROUPS) {
+    if (THREADS == 384) asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+    if (threadIdx.x == 128 * WARPGROUPS) produce(p, memory, rank);
+    __syncwarp();
+  } else {
+    if (THREADS == 384) asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+    consume(p, memory, rank);
+  }
+  if (CLUSTER > 1) cluster_sync();  // a block must outlive its neighbours' arrivals at its barriers
+}

@@ -1,0 +1,125 @@
+"""Dense float and complex products through cuBLAS, summed in at least `float32` and never TF32."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy.backends.cuda import libraries
+from numrpy.backends.gpu.matmul import plan_matmul
+from numrpy.backends.gpu.product import Matrices, Staging
+from numrpy.core.dispatch import planner
+from numrpy.core.op import Call, Launch
+from numrpy.core.spec import Spec
+from numrpy.core.tensor import Tensor
+from numrpy.errors import DeviceUnavailableError
+
+__all__: list[str] = []
+
+# cudaDataType_t, cublasComputeType_t and cublasMath_t.
+_DATA_TYPES = {
+    dt.float32: 0,
+    dt.float64: 1,
+    dt.float16: 2,
+    dt.complex64: 4,
+    dt.complex128: 5,
+    dt.bfloat16: 14,
+}
+_COMPUTE_32F, _COMPUTE_64F = 68, 70
+_DISALLOW_REDUCED_PRECISION_REDUCTION = 16
+_DEFAULT_ALGORITHM = -1
+_MAX_INT = 2**31 - 1
+
+
+class _Handle:
+    """Our own, so that no other user of CuPy can change its math mode."""
+
+    def __init__(self) -> None:
+        self.pointer = 0
+        try:
+            self.library = libraries.load("cupy_backends.cuda.libs.cublas")
+            self.pointer = self.library.create()
+        except RuntimeError as error:
+            raise DeviceUnavailableError(
+                f"matmul: cuBLAS did not start ({error}); {libraries.INSTALL_ADVICE}"
+            ) from None
+        self.library.setMathMode(self.pointer, _DISALLOW_REDUCED_PRECISION_REDUCTION)
+
+    def __del__(self) -> None:
+        if self.pointer and not libraries.fork_guard.forked:
+            self.library.destroy(self.pointer)
+
+
+def _as_column_major(rows: int, columns: int, row: int, column: int) -> tuple[bool, int] | None:
+    """For the transpose of a matrix with these strides: cuBLAS's flag and leading dimension."""
+    for flag, count, step, lines, pitch in (
+        (False, columns, column, rows, row),
+        (True, rows, row, columns, column),
+    ):
+        if (count == 1 or step == 1) and (lines == 1 or count <= pitch <= _MAX_INT):
+            return flag, count if lines == 1 else pitch
+    return None
+
+
+def _is_readable(spec: Spec) -> bool:
+    shape, strides = (1, *spec.shape)[-2:], (0, *spec.strides)[-2:]
+    return min(spec.strides) >= 0 and _as_column_major(*shape, *strides) is not None
+
+
+def _staging(spec: Spec, dtype: dt.DType) -> Staging | None:
+    if spec.dtype == dtype and _is_readable(spec):
+        return None
+    return Staging(spec, dtype, -2 if spec.ndim > 1 and spec.strides[-2] == 1 else -1)
+
+
+@planner("matmul", "cuda", dtypes=dt.FLOATS + dt.COMPLEX)
+def plan_gemm(call: Call) -> Launch:
+    runtime, result = call.runtime, call.result.dtype
+    # FP8 widens to float16 exactly, which keeps it on the tensor cores.
+    operand = dt.float16 if all(x.dtype in dt.FP8 for x in call.operands) else result
+    stagings = [_staging(spec, operand) for spec in call.operands]
+    specs = [
+        staged.spec if staged else x for staged, x in zip(stagings, call.operands, strict=True)
+    ]
+    matrices = Matrices.of(call, *specs)
+    m, k, n, batch = matrices.m, matrices.k, matrices.n, matrices.batch
+    a_form = _as_column_major(m, k, *matrices.strides["a"])
+    b_form = _as_column_major(k, n, *matrices.strides["b"])
+    if k == 0 or max(m, k, n, *batch.shape) > _MAX_INT or a_form is None or b_form is None:
+        return plan_matmul(call)
+
+    # One call covers the longest batch axis; any others are looped over.
+    longest = max(range(len(batch.shape)), key=batch.shape.__getitem__)
+    ranges = [range(1 if axis == longest else size) for axis, size in enumerate(batch.shape)]
+    one, zero = (np.array(value, dt.working_dtype(result)) for value in (1, 0))
+    compute = _COMPUTE_64F if result in dt.WIDE else _COMPUTE_32F
+
+    def described(name: str, x: Tensor, leading: int, position: tuple[int, ...]) -> tuple[int, ...]:
+        steps = batch.strides[name]
+        offset = sum(index * step for index, step in zip(position, steps, strict=True))
+        return x._data + offset * x.itemsize, _DATA_TYPES[x.dtype], leading, steps[longest]
+
+    def gemm(handle: Any, out: Tensor, a: Tensor, b: Tensor, position: tuple[int, ...]) -> None:
+        # cuBLAS is column-major, so it computes out.T = b.T @ a.T.
+        handle.library.gemmStridedBatchedEx(
+            *(handle.pointer, b_form[0], a_form[0], n, m, k, one.ctypes.data),
+            *described("b", b, b_form[1], position),
+            *described("a", a, a_form[1], position),
+            zero.ctypes.data,
+            *described("out", out, n, position),
+            *(batch.shape[longest], compute, _DEFAULT_ALGORITHM),
+        )
+
+    def launch(out: Tensor, *operands: Tensor) -> None:
+        a, b = (staged(x) if staged else x for staged, x in zip(stagings, operands, strict=True))
+        with runtime.activated():
+            if not hasattr(runtime.per_thread, "cublas"):
+                runtime.per_thread.cublas = _Handle()
+            for x in (a, b, out):
+                x._storage.share_with(runtime.current_stream(), x is out)
+            for position in itertools.product(*ranges):
+                gemm(runtime.per_thread.cublas, out, a, b, position)
+                runtime.stats.launches += 1
+
+    return launch

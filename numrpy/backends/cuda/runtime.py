@@ -1,0 +1,183 @@
+"""One CUDA device: its memory, its streams and its compiled kernels."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from numrpy.backends.cuda import compiler, launch, libraries, memory
+from numrpy.backends.cuda.libraries import checked, fork_guard
+from numrpy.backends.gpu import transfer
+from numrpy.backends.gpu.kernel import GpuRuntime, Kernel, Program
+from numrpy.core.device import Device
+from numrpy.core.op import Launch
+from numrpy.core.runtime import Array, Queue
+from numrpy.core.spec import Spec
+from numrpy.core.tensor import Tensor, make_tensor
+from numrpy.errors import DeviceUnavailableError
+
+__all__: list[str] = []
+
+_DEFAULT_SHARED_LIMIT = 48 << 10
+
+
+def _generation(capability: int) -> int:
+    """The newest instructions that kernels may use: the card's, or those of NUMRPY_CUDA_ARCH."""
+    if capability < libraries.OLDEST_GENERATION:
+        raise DeviceUnavailableError(
+            f"this card is sm_{capability}, and cuda needs sm_{libraries.OLDEST_GENERATION} or "
+            "later; use the device 'webgpu' to run on it"
+        )
+    setting = os.environ.get("NUMRPY_CUDA_ARCH")
+    if setting and setting not in ("80", "89", "90"):
+        raise DeviceUnavailableError(f"NUMRPY_CUDA_ARCH must be 80, 89 or 90, not {setting!r}")
+    return min(int(setting), capability) if setting else capability
+
+
+class CudaRuntime(GpuRuntime):
+    """A tensor's storage is a block of CuPy's pool, and its data is its first element's address."""
+
+    def __init__(self, device: Device) -> None:
+        super().__init__(device)
+        self.cupy, self.driver = libraries.load("cupy"), libraries.load("cuda.bindings.driver")
+        self._properties = self.cupy.cuda.runtime.getDeviceProperties(device.index)
+        self.capability = 10 * self._properties["major"] + self._properties["minor"]
+        self.generation = _generation(self.capability)
+        self._nvrtc = compiler.nvrtc_version()
+        self.processors = self._properties["multiProcessorCount"]
+        self.resident_groups = 8 * self.processors
+        handle = checked(self.driver.cuDeviceGet(device.index))
+        self._context = checked(self.driver.cuDevicePrimaryCtxRetain(handle))
+        self._context_address = int(self._context)
+        self._current_context = self.cupy.cuda.driver.ctxGetCurrent
+        self._allocate = self.cupy.get_default_memory_pool().malloc
+        self.current_stream = self.cupy.cuda.get_current_stream
+        self.per_thread = threading.local()  # library handles
+        self._function = cache(self._load)
+
+    def is_current(self) -> bool:
+        return not fork_guard.forked and self._current_context() == self._context_address
+
+    @contextmanager
+    def activated(self) -> Iterator[None]:
+        """Make this the thread's CUDA device, and afterwards give another one back its place."""
+        fork_guard.check()
+        previous = self._current_context()
+        checked(self.driver.cuCtxSetCurrent(self._context))
+        try:
+            yield
+        except self.cupy.cuda.runtime.CUDARuntimeError as error:
+            raise DeviceUnavailableError(
+                f"{self.device} failed with {error}; if that persists, restart the process"
+            ) from None
+        finally:
+            if previous:
+                self.cupy.cuda.driver.ctxSetCurrent(previous)
+
+    def empty(self, spec: Spec) -> Tensor:
+        if not self.is_current():
+            with self.activated():
+                return self.empty(spec)
+        try:
+            block = self._allocate(spec.nbytes)  # the pool empties itself before it gives up
+        except (MemoryError, OverflowError):
+            raise transfer.out_of_memory(spec) from None
+        storage = memory.Storage(block, spec.nbytes, self.current_stream(), self.stats)
+        return make_tensor(spec, storage, 0, storage.address)
+
+    def view(self, base: Tensor, spec: Spec, offset: int) -> Tensor:
+        return make_tensor(spec, base._storage, offset, base._storage.address + offset)
+
+    def address(self, tensor: Tensor) -> tuple[object, int]:
+        return self, tensor._data
+
+    def from_host(self, array: Array) -> Tensor:
+        spec, data = transfer.host_bytes(self, array)
+        tensor = self.empty(spec)
+        with self.activated():
+            stream = self.current_stream()
+            tensor._storage.memory.copy_from_host_async(data.ctypes.data, data.size, stream)
+            # From ordinary memory the call returns with the bytes already taken; from pinned, not.
+            if data.size and self.cupy.cuda.runtime.pointerGetAttributes(data.ctypes.data).type:
+                stream.synchronize()
+        self.stats.bytes_from_host += data.size
+        return tensor
+
+    def to_host(self, tensor: Tensor) -> Array:
+        data = np.empty(tensor.nbytes, np.uint8)
+        with self.activated():
+            stream = self.current_stream()
+            tensor._storage.share_with(stream, False)
+            source = (
+                tensor._storage.memory + tensor._offset if data.size else tensor._storage.memory
+            )
+            source.copy_to_host_async(data.ctypes.data, data.size, stream)
+            stream.synchronize()
+        self.stats.bytes_to_host += data.size
+        return transfer.host_view(tensor._spec, data)
+
+    def synchronize(self) -> None:
+        with self.activated():
+            self.cupy.cuda.runtime.deviceSynchronize()
+
+    def create_queue(self) -> Queue:
+        return _CudaQueue(self)
+
+    def describe(self) -> dict[str, str]:
+        return {
+            "name": f"{self._properties['name'].decode()} (sm_{self.capability})",
+            "memory": f"{self._properties['totalGlobalMem'] / 2**30:.0f} GiB",
+            "library": f"CuPy {self.cupy.__version__}, NVRTC {self._nvrtc[0]}.{self._nvrtc[1]}",
+            "FP8 products": {90: "wgmma", 80: "mma.sync in float16"}.get(
+                self.generation if self.generation >= 89 else 80, "mma.sync"
+            ),
+        }
+
+    def lanes(self, itemsize: int) -> int:
+        return min(16 // itemsize, 8)
+
+    def _load(self, program: Program, generation: int, shared_bytes: int) -> tuple[Any, Any]:
+        cubin = compiler.compile_program(program, self.capability, generation)
+        with self.activated():
+            module = self.cupy.cuda.function.Module()
+            module.load(cubin)
+            function = self.driver.CUfunction(module.get_function(program.file).ptr)
+            if shared_bytes > _DEFAULT_SHARED_LIMIT:
+                limit = (
+                    self.driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+                )
+                checked(self.driver.cuFuncSetAttribute(function, limit, shared_bytes))
+        return function, module
+
+    def prepare(self, kernel: Kernel) -> Launch:
+        function, _ = self._function(kernel.program(), self.generation, kernel.shared_bytes)
+        return launch.launcher(self, kernel, function)
+
+
+class _CudaQueue(Queue):
+    runtime: CudaRuntime
+
+    def __init__(self, runtime: CudaRuntime) -> None:
+        super().__init__(runtime)
+        with runtime.activated():
+            self.stream = runtime.cupy.cuda.Stream(non_blocking=True)
+
+    def enter(self) -> None:
+        with self.runtime.activated():
+            self.stream.__enter__()
+
+    def exit(self) -> None:
+        with self.runtime.activated():
+            self.stream.__exit__(None, None, None)
+
+    def wait(self, other: "_CudaQueue") -> None:
+        with other.runtime.activated():
+            memory.wait(self.stream, other.stream)
+
+    def synchronize(self) -> None:
+        with self.runtime.activated():
+            self.stream.synchronize()

@@ -1,0 +1,109 @@
+"""Holds every entry of the case table to its oracle: by dtype, by layout, and on the device."""
+
+import inspect
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import numrpy as nr
+from tests.conformance.cases import CASES, TESTED_APART
+from tests.support import values
+from tests.support.compare import Expected, assert_same_bits
+
+
+def public_function(name):
+    return reduce(getattr, name.split("."), nr)
+
+
+def check(got, expected):
+    if isinstance(expected, tuple | list):
+        for pair in zip(got, expected, strict=True):
+            check(*pair)
+    elif isinstance(expected, Expected):
+        expected.check(got)
+    elif isinstance(got, nr.Tensor):
+        assert_same_bits(got, expected)
+    else:
+        assert got == expected
+
+
+def map_arrays(function, value):
+    if isinstance(value, dict):
+        return {name: map_arrays(function, item) for name, item in value.items()}
+    if isinstance(value, tuple | list):
+        return type(value)(map_arrays(function, item) for item in value)
+    return function(value) if isinstance(value, np.ndarray) else value
+
+
+def run_case(case, dtype, device, rng, layout):
+    def for_device(x):
+        return values.without_subnormals(x) if values.flushes(device, x.dtype) else x
+
+    samples = values.quietly(lambda: list(case.samples(rng, dtype)))
+    assert samples
+    for sample in samples:
+        args, kwargs = map_arrays(for_device, (sample.args, sample.kwargs))
+        tensor_args, tensor_kwargs = map_arrays(values.LAYOUTS[layout], (args, kwargs))
+        before = nr.memory_stats(device)["bytes_to_host"]
+        with nr.forbid_transfers():
+            got = public_function(case.name)(*tensor_args, **tensor_kwargs)
+        assert nr.memory_stats(device)["bytes_to_host"] - before <= 64 * case.reads_scalars
+        assert getattr(got, "device", device) == device
+        check(got, values.quietly(case.oracle, *args, **kwargs))
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [(name, dtype) for name, case in CASES.items() for dtype in case.dtypes],
+    ids=str,
+)
+def test_values(device, rng, name, dtype):
+    run_case(CASES[name], dtype, device, rng, "contiguous")
+
+
+@pytest.mark.parametrize("layout", [name for name in values.LAYOUTS if name != "contiguous"])
+@pytest.mark.parametrize("name", CASES)
+def test_layouts(device, rng, name, layout):
+    case = CASES[name]
+    dtype = nr.float32 if nr.float32 in case.dtypes else case.dtypes[1]
+    run_case(case, dtype, device, rng, layout)
+
+
+def ops_with_fewer_dtypes():
+    table = nr.dispatch_table()
+    ops = {name for name, _, _ in table} - {"matmul_fp8"}  # which quantizes other floats
+    return sorted(name for name in ops if any((name, d, "cpu") not in table for d in values.ALL))
+
+
+@pytest.mark.parametrize("name", ops_with_fewer_dtypes())
+def test_other_dtypes_are_refused(device, rng, name):
+    case = CASES[name]
+    arity = len(next(iter(case.samples(rng, case.dtypes[0]))).args)
+    for dtype in set(values.ALL) - set(case.dtypes):
+        with pytest.raises(nr.UnsupportedDTypeError, match=name):
+            public_function(name)(*[nr.ones(2, dtype=dtype)] * arity)
+
+
+def public_functions(module, prefix=""):
+    for name in module.__all__:
+        member = getattr(module, name)
+        if inspect.ismodule(member):
+            yield from public_functions(member, f"{prefix}{name}.")
+        elif inspect.isfunction(member):
+            yield prefix + name, member
+
+
+def test_every_public_function_has_an_entry():
+    covered = {public_function(name) for name in (*CASES, *TESTED_APART)}
+    assert [name for name, function in public_functions(nr) if function not in covered] == []
+    for name, file in TESTED_APART.items():
+        assert f"nr.{name}(" in (Path(__file__).parents[1] / file).read_text()
+
+
+def test_every_table_entry_is_held_to_a_case():
+    listed = {(name, dtype) for name, dtype, _ in nr.dispatch_table()}
+    assert (
+        listed - {(name, dtype) for name, case in CASES.items() for dtype in case.dtypes} == set()
+    )

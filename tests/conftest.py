@@ -1,0 +1,76 @@
+"""Runs each test that asks for `device` on every device under test, as the default device."""
+
+import os
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import numrpy as nr
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--devices",
+        default=os.environ.get("NUMRPY_TEST_DEVICES"),
+        help="comma-separated; by default cpu, webgpu and, if it is present, cuda",
+    )
+
+
+def devices_under_test(config):
+    """A device that is named and missing fails its tests: nothing is skipped."""
+    if named := config.getoption("--devices"):
+        return named.split(",")
+    return ["cpu", "webgpu", *(["cuda"] if "cuda" in nr.devices() else [])]
+
+
+def pytest_report_header(config):
+    return f"devices: {', '.join(devices_under_test(config))}"
+
+
+def pytest_generate_tests(metafunc):
+    names = devices_under_test(metafunc.config)
+    choices = {
+        "device": names,
+        "gpu": [name for name in names if name != "cpu"],
+        "cuda": [name for name in names if name.startswith("cuda")],
+        "webgpu": [name for name in names if name.startswith(("webgpu", "wgpu"))],
+    }
+    for fixture in choices.keys() & set(metafunc.fixturenames):
+        metafunc.parametrize(fixture, choices[fixture] or [None], indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Leave out the tests of a backend that is not under test."""
+
+    def has_no_device(item):
+        parameters = getattr(getattr(item, "callspec", None), "params", {})
+        return any(parameters.get(name, "") is None for name in ("gpu", "cuda", "webgpu"))
+
+    config.hook.pytest_deselected(items=[item for item in items if has_no_device(item)])
+    items[:] = [item for item in items if not has_no_device(item)]
+
+
+def _as_default(request):
+    with nr.device(request.param) as chosen:
+        yield chosen
+
+
+device, gpu, cuda, webgpu = (
+    pytest.fixture(_as_default, name=name) for name in ("device", "gpu", "cuda", "webgpu")
+)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(20240229)

@@ -1,0 +1,109 @@
+"""NVRTC compiles what the CUDA planners describe, for each generation of card. No GPU is used."""
+
+import itertools
+from importlib import resources
+
+import numpy as np
+import pytest
+
+import numrpy as nr
+from numrpy.backends.cuda import tensor_map
+from numrpy.core import device as devices
+from tests.conformance.cases import CASES
+from tests.conformance.test_cases import map_arrays, public_function
+from tests.support import values
+from tests.support.compile_only import CompileOnlyRuntime
+
+CAPABILITIES = (80, 89, 90, 120)
+
+
+@pytest.fixture
+def card(request, monkeypatch):
+    """A compile-only card of this capability, as the default device."""
+    runtime = CompileOnlyRuntime(request.param)
+    monkeypatch.setitem(devices._runtimes, str(runtime.device), runtime)
+    monkeypatch.setattr(tensor_map, "tile_mapper", lambda *geometry: lambda address: None)
+    with runtime.device:
+        yield runtime
+
+
+def assert_compiled(card):
+    assert card.cubins
+    assert all(cubin.startswith(b"\x7fELF") for cubin in card.cubins.values())
+
+
+def fp8_products():
+    for (m, k, n), (fast_accum, dtype) in itertools.product(
+        [(1, 256, 4096), (4096, 256, 4096), (100, 65536, 101)],
+        [(False, nr.bfloat16), (True, nr.float32)],
+    ):
+        a, b = nr.empty((m, k), nr.float8_e4m3fn), nr.empty((k, n), nr.float8_e5m2)
+        factors = {"scale_a": 2.0, "scale_b": nr.empty(n), "bias": nr.empty((m, n), nr.float16)}
+        nr.matmul_fp8(a, b, **factors, out_dtype=dtype, fast_accum=fast_accum)
+    nr.matmul_fp8(nr.empty((64, 64)), nr.empty((64, 64), nr.bfloat16))
+
+
+def core_families():
+    x = nr.empty((2**16, 2**16), nr.int8)  # past 31 bits of index
+    x.argmax(), x.sum(axis=0), x[:200] @ x[:, :200]
+    nr.arange(2**32)
+
+
+# Between them these must reach every kernel file.
+WORKLOADS = [fp8_products, core_families]
+
+
+@pytest.mark.parametrize("card", CAPABILITIES, indirect=True)
+def test_every_kernel_file(card):
+    for workload in WORKLOADS:
+        workload()
+    assert_compiled(card)
+    folder = resources.files("numrpy.kernels") / "cuda"
+    files = {
+        path.name.removesuffix(".cu") for path in folder.iterdir() if path.name.endswith(".cu")
+    }
+    if card.capability == 90:
+        card.generation = 89  # as NUMRPY_CUDA_ARCH=89 does
+        nr.matmul_fp8(nr.empty((99, 64), nr.float8_e5m2), nr.empty((64, 99), nr.float8_e5m2))
+    else:
+        files = {name for name in files if "wgmma" not in name}
+    assert {program.file for program in card.cubins} == files
+
+
+def sample_of_the_table():
+    """Each op in its widest dtype and three others, which rotate through all the rest."""
+    table, turns = nr.dispatch_table(), itertools.count()
+    for name in sorted({op for op, _, _ in table}):
+        dtypes = [dtype for dtype in values.ALL if (name, dtype, "cuda") in table]
+        if name == "matmul":
+            dtypes = [nr.bool, *values.INTEGERS]  # cuBLAS has the others
+        for dtype in dict.fromkeys(
+            [dtypes[-1], *(dtypes[5 * next(turns) % len(dtypes)] for _ in range(3))]
+        ):
+            yield CAPABILITIES[next(turns) // 4 % 4], name, dtype
+
+
+SAMPLE = list(sample_of_the_table())
+
+
+def test_the_sample_covers_every_op_dtype_and_card():
+    capabilities, names, dtypes = map(set, zip(*SAMPLE, strict=True))
+    assert (capabilities, dtypes) == (set(CAPABILITIES), set(values.ALL))
+    assert names == {op for op, _, _ in nr.dispatch_table()}
+
+
+@pytest.mark.parametrize(("card", "name", "dtype"), SAMPLE, indirect=["card"], ids=str)
+def test_generated_kernels(card, name, dtype):
+    sample = values.quietly(
+        lambda: next(iter(CASES[name].samples(np.random.default_rng(0), dtype)))
+    )
+    args, kwargs = map_arrays(nr.asarray, (sample.args, sample.kwargs))
+    public_function(name)(*args, **kwargs)
+    assert_compiled(card)
+
+
+@pytest.mark.parametrize("card", [80, 120], indirect=True)
+def test_casts_from_and_to_every_dtype(card):
+    for source, target in zip(values.ALL, values.ALL[1:] + values.ALL[:1], strict=True):
+        nr.empty(100, source).astype(target, saturate=card.capability == 120)
+    assert_compiled(card)

@@ -1,0 +1,86 @@
+"""What numrpy does when libraries, drivers or features are missing, and after a fork."""
+
+from tests.support.process import run_python
+
+
+def test_importing_loads_no_gpu_library():
+    loaded = run_python("""
+        import sys, numrpy as nr
+        (nr.ones((2, 2)) @ nr.ones(2)).sum(), len(nr.dispatch_table())
+        print(*{name.split(".")[0] for name in sys.modules})
+    """)
+    assert not {"cupy", "cuda", "wgpu", "scipy"} & set(loaded.split())
+
+
+def test_a_missing_package_is_named_with_its_remedy():
+    output = run_python("""
+        import sys
+        sys.modules["cupy"] = sys.modules["wgpu"] = None
+        import numrpy as nr, numrpy.cli
+        assert nr.devices() == ["cpu"] and nr.device("auto") == "cpu"
+        for name in ("cuda", "webgpu"):
+            try:
+                nr.Tensor.on(name)
+            except nr.DeviceUnavailableError as error:
+                print(error)
+        numrpy.cli.main(["info"])
+    """)
+    assert output.count('pip install ".[cuda13]"') == output.count("pip install wgpu") == 2
+
+
+def test_a_missing_driver_is_explained(tmp_path):
+    nothing = str(tmp_path / "no_driver.json")
+    hidden = {"VK_DRIVER_FILES": nothing, "VK_ICD_FILENAMES": nothing, "CUDA_VISIBLE_DEVICES": ""}
+    output = run_python("import numrpy.cli; numrpy.cli.main(['info'])", **hidden)
+    assert "cuda: unavailable" in output and "mesa-vulkan-drivers" in output
+    assert '"auto" is cpu' in output
+
+
+def test_an_adapter_without_64_bit_features(webgpu):
+    output = run_python(
+        """
+        import numpy as np, pytest, numrpy as nr
+        x = nr.arange(12).reshape(3, 4)
+        results = [x.sum(), x.argmax(), x / 2, x.mean(), x * 0.5, nr.sin(x), nr.asarray([1j])]
+        print(*(y.dtype for y in results), nr.__array_namespace_info__().default_dtypes()["indexing"])
+        np.testing.assert_allclose(nr.tan(x * 1e9).numpy(), np.tan(np.arange(12, dtype="f4") * 1e9).reshape(3, 4), 1e-6)
+        ones = nr.ones((200, 200), dtype=nr.float8_e4m3fn)
+        assert nr.matmul_fp8(ones, ones, scale_a=np.full((200, 1), 2.0), scale_b=1, bias=nr.ones(200)).min() == 401
+        for refused in (lambda: nr.asarray(np.arange(3)), lambda: x.astype(nr.float64), lambda: x + x.astype(nr.uint32)):
+            with pytest.raises(nr.UnsupportedDTypeError, match="64-bit"):
+                refused()
+        with pytest.raises(OverflowError):
+            nr.asarray([2**32 + 7])
+        with pytest.raises(nr.OutOfMemoryError, match="134,217,728"):
+            nr.empty(2**25 + 1)
+        """,
+        NUMRPY_WEBGPU_FEATURES="none",
+        NUMRPY_DEVICE=str(webgpu),
+    )
+    assert output.split() == ["int32"] * 2 + ["float32"] * 4 + ["complex64", "int32"]
+
+
+def test_use_after_fork_is_an_error(gpu):
+    output = run_python(
+        """
+        import os, numrpy as nr
+        x = nr.ones(3) + 1
+        if (child := os.fork()) == 0:
+            for use in (lambda: x + 1, x.numpy, lambda: nr.zeros(999)):
+                try:
+                    use()
+                except nr.DeviceUnavailableError as error:
+                    print(error, flush=True)
+            os._exit(0)
+        os.waitpid(child, 0)
+        print(x.tolist())
+        x + 1  # work that is still queued at exit
+        """,
+        NUMRPY_DEVICE=str(gpu),
+    )
+    assert output.count("spawn") == 3 and "[2.0, 2.0, 2.0]" in output
+
+
+def test_an_older_generation_can_be_forced(cuda):
+    code = "import numrpy.cli; numrpy.cli.main(['info'])"
+    assert "FP8 products: mma.sync in float16" in run_python(code, NUMRPY_CUDA_ARCH="80")
