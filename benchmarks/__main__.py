@@ -12,7 +12,8 @@ import benchmarks
 import numrpy as nr
 from benchmarks.harness import SUITES, Row
 
-HEADER = "| Work | numrpy, µs | Peer | Peer, µs | Ratio | Target | Error |\n|---|--:|---|--:|--:|---|--:|"
+HEADER = """| Work | numrpy, µs | Peer | Peer, µs | Ratio | Target | Error |
+|---|--:|---|--:|--:|---|--:|"""
 
 
 def format_row(row: Row) -> str:

@@ -13,5 +13,6 @@ KERNEL(__launch_bounds__(THREADS)) {
   for (Index split = 0; split < p.splits; ++split)
     sum += bit_cast<f32>(p.load_parts(split * size + position));
   const Epilogue epilogue{p, p.batch(position / (p.m * p.n)), 0};
-  epilogue.store(sum, position / p.n % p.m, position % p.n);
+  const int m = position / p.n % p.m, n = position % p.n;
+  epilogue.store(sum, SWAPPED ? n : m, SWAPPED ? m : n);
 }

@@ -6,6 +6,8 @@
 // share of their common `rhs` tile for all. Results leave through a small buffer per warp and TMA,
 // or straight from registers where the rows of the result are not aligned.
 //
+// A thin product is bound by reading `lhs`: its tiles have as few as 8 columns, and a deep ring.
+//
 // FP8 tensor cores keep only about 14 bits of a sum. Unless FAST, each stage is therefore summed
 // on its own and added in float32, for a relative error near 1.3e-4. One warpgroup adds while the
 // other multiplies.
@@ -14,8 +16,9 @@ $include hopper.cuh
 $include fp8_epilogue.cuh
 
 constexpr bool FAST = ${int(fast)};
-constexpr int WARPGROUPS = ${warpgroups}, CLUSTER = ${cluster}, STAGES = ${stages};
+constexpr int WARPGROUPS = ${(rows + 63) // 64}, CLUSTER = ${cluster}, STAGES = ${stages};
 constexpr int ROWS = 64 * WARPGROUPS, COLUMNS = ${columns}, DEPTH = 128;
+constexpr int USED_ROWS = ${rows};  // fewer than ROWS where that spreads the reading evenly
 constexpr int SLICE = ${slice};  // the columns of one instruction
 constexpr int LHS_BYTES = ROWS * DEPTH, STAGE_BYTES = (ROWS + COLUMNS) * DEPTH;
 constexpr int BUFFER_BYTES = 16 * 128;  // each warp has two, for its results
@@ -33,7 +36,7 @@ struct Memory {
   __device__ u32 lhs(u32 stage) const { return base + stage * STAGE_BYTES; }
   __device__ u32 rhs(u32 stage) const { return lhs(stage) + LHS_BYTES; }
   __device__ u32 buffer(int index) const { return lhs(STAGES) + index * BUFFER_BYTES; }
-  __device__ u32 full(u32 stage) const { return buffer(${8 * warpgroups * buffered}) + 16 * stage; }
+  __device__ u32 full(u32 stage) const { return buffer(${int(buffered)} * 8 * WARPGROUPS) + 16 * stage; }
   __device__ u32 empty(u32 stage) const { return full(stage) + 8; }
 };
 
@@ -59,24 +62,19 @@ __device__ inline void produce(const Params& p, Memory memory, u32 rank) {
   Ring ring;
   tma_warm(p.lhs_tiles);
   tma_warm(p.rhs_tiles);
+  await_previous_kernel();
   for (u32 item = blockIdx.x / CLUSTER; item < p.items; item += gridDim.x / CLUSTER) {
     const Work work(p, item);
     const auto at = p.batch(work.matrix);
-    const int row = (work.row_tile * CLUSTER + rank) * ROWS;
+    const int row = (work.row_tile * CLUSTER + rank) * USED_ROWS;
     const int column = work.column_tile * COLUMNS + rank * (COLUMNS / CLUSTER);
-    if (item == blockIdx.x / CLUSTER) {
-      // L2 is coherent, so it may be filled while the previous kernel is finishing.
-      for (int k = work.k_begin; k < min(work.k_begin + (int)p.prefetch, work.k_end); k += DEPTH)
-        tma_prefetch(p.lhs_tiles, k, row, at.lhs);
-      await_previous_kernel();
-    }
     for (int k = work.k_begin; k < work.k_end; k += DEPTH, ring.advance()) {
       const u32 full = memory.full(ring.stage);
       const u32 share = memory.rhs(ring.stage) + rank * (COLUMNS / CLUSTER * DEPTH);
       barrier_wait(memory.empty(ring.stage), ring.parity ^ 1);
-      barrier_expect(full, STAGE_BYTES);
-      tma_load(memory.lhs(ring.stage), p.lhs_tiles, k, row, at.lhs, full, ${'EVICT_FIRST' if streams else 'EVICT_NORMAL'});
-      if (CLUSTER == 1) tma_load(share, p.rhs_tiles, k, column, at.rhs, full, EVICT_NORMAL);
+      barrier_expect(full, (USED_ROWS + COLUMNS) * DEPTH);
+      tma_load(memory.lhs(ring.stage), p.lhs_tiles, k, row, at.lhs, full);
+      if (CLUSTER == 1) tma_load(share, p.rhs_tiles, k, column, at.rhs, full);
       else tma_broadcast(share, p.rhs_tiles, k, column, at.rhs, full, CLUSTER);
     }
   }
@@ -130,6 +128,7 @@ __device__ inline void store_tile(const Params&, Memory, const Epilogue& epilogu
   #pragma unroll
   for (int i = 0; i < COLUMNS / 4; ++i) {
     const f32* sums = pair_in(totals, i / 2, i % 2);
+    if (USED_ROWS < ROWS && threadIdx.x / 32 * 16 + i % 2 * 8 >= USED_ROWS) continue;
     epilogue.store_pair(sums[0], sums[1], row + lane / 4 + i % 2 * 8, column + i / 2 * 8 + lane % 4 * 2);
   }
 }
@@ -173,7 +172,7 @@ __device__ inline void consume(const Params& p, Memory memory, u32 rank) {
       pin(totals[0]);
       release(memory, previous);
     }
-    const int row = (work.row_tile * CLUSTER + rank) * ROWS + threadIdx.x / 32 * 16;
+    const int row = (work.row_tile * CLUSTER + rank) * USED_ROWS + threadIdx.x / 32 * 16;
     store_tile(p, memory, epilogue, totals, row, work.column_tile * COLUMNS, work.matrix, turn);
   }
   tma_await_reads<0>();

@@ -45,21 +45,12 @@ __device__ inline void tma_warm(const TensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" :: "l"(&map));
 }
 
-__device__ inline void tma_prefetch(const TensorMap& map, int x, int y, int z) {
-  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];"
-               :: "l"(&map), "r"(x), "r"(y), "r"(z));
-}
-
-// L2 policies, as `createpolicy` encodes them.
-constexpr u64 EVICT_NORMAL = 0x1000000000000000, EVICT_FIRST = 0x12f0000000000000;
-
 // Whatever lies outside the tensor arrives as zeros.
-__device__ inline void tma_load(
-    u32 tile, const TensorMap& map, int x, int y, int z, u32 barrier, u64 policy) {
+__device__ inline void tma_load(u32 tile, const TensorMap& map, int x, int y, int z, u32 barrier) {
   asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
-      " [%0], [%1, {%2, %3, %4}], [%5], %6;"
-      :: "r"(tile), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier), "l"(policy) : "memory");
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4}], [%5];"
+      :: "r"(tile), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier) : "memory");
 }
 
 // The same, into each of the first `blocks` blocks of the cluster.

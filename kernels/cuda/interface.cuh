@@ -31,7 +31,11 @@ $for field in fields[1:]
 $end
 
 $for port, x, raw, count in [(port, port.name, name_of(port.type), port.lanes) for port in ports if port.access != "tiles"]
+  $if port.access == "pack" and port.size < 4 and not port.writes
+  using Lanes_${x} = PackedLanes<${port.size}, ${count}>;
+  $else
   using Lanes_${x} = Lanes<${raw}, ${count}>;
+  $end
   $for step in ["%s_step" % x if port.access == "element" and count > 1 else int(port.access == "pack")]
     $if port.writes
   __device__ void store_${x}(Index at, ${raw} value) const { ${x}[at] = value; }
@@ -60,15 +64,13 @@ $for port, x, raw, count in [(port, port.name, name_of(port.type), port.lanes) f
     if (valid >= ${count}) {
       using Pack = Bits<${count * port.size}>::type;
       const Pack pack = *reinterpret_cast<const Pack*>(${x} + at);
-      const auto stored = bit_cast<Lanes<Stored_${x}, ${count}>>(pack);
-      #pragma unroll
-      for (int i = 0; i < ${count}; ++i) lanes[i] = stored[i];
+      memcpy(&lanes, &pack, sizeof(pack));
       return lanes;
     }
       $end
     #pragma unroll
     for (int i = 0; i < ${count}; ++i)
-      if (i < valid) lanes[i] = load_${x}(at + i * ${step});
+      if (i < valid) lanes.fill(i, load_${x}(at + i * ${step}));
     return lanes;
   }
     $end

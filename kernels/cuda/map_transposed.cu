@@ -16,6 +16,8 @@ KERNEL(__launch_bounds__(THREADS)) {
   const Index first_row = position / (Position)p.column_tiles * (SIDE * LANES);
   const Index first_column = position % (Position)p.column_tiles * (SIDE * LANES);
   const int x = threadIdx.x % SIDE;
+  allow_next_kernel();
+  await_previous_kernel();
 
 $for port in ports[1:]
   Params::Lanes_${port.name} ${port.name}[ROUNDS][LANES];

@@ -28,6 +28,7 @@ struct Lanes {
   T lane[COUNT];
   __device__ T& operator[](int i) { return lane[i]; }
   __device__ const T& operator[](int i) const { return lane[i]; }
+  __device__ void fill(int i, T value) { lane[i] = value; }
 };
 
 // The type that moves BYTES in one instruction.
@@ -37,6 +38,18 @@ template <> struct Bits<2> { using type = u16; };
 template <> struct Bits<4> { using type = u32; };
 template <> struct Bits<8> { using type = uint2; };
 template <> struct Bits<16> { using type = uint4; };
+
+// Lanes of 8 or 16 bits as they were loaded. Unpacking one only at its use lets a thread issue all
+// its loads before it waits for any.
+template <int BYTES, int COUNT>
+struct PackedLanes {
+  static constexpr int PER_WORD = 4 / BYTES;
+  Lanes<u32, (COUNT + PER_WORD - 1) / PER_WORD> words;
+  __device__ u32 operator[](int i) const {
+    return words[i / PER_WORD] >> (i % PER_WORD * 8 * BYTES) & ((1u << 8 * BYTES) - 1);
+  }
+  __device__ void fill(int i, u32 raw) { words[i / PER_WORD] |= raw << (i % PER_WORD * 8 * BYTES); }
+};
 
 // The hardware's conversions drop a NaN's sign, which casts keep on every other device.
 __device__ inline u32 sign_at(f32 x, int position) { return bit_cast<u32>(x) >> 31 << position; }

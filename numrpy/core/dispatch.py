@@ -116,8 +116,8 @@ def dispatch_table() -> Mapping[Key, Kernel]:
 
     The dtype is the one that the operands promote to.
 
-    >>> nr.dispatch_table()["add", nr.float32, "cuda"]
-    <kernel add[float32] on cuda: numrpy.backends.gpu.map>
+    >>> nr.dispatch_table()["add", nr.float32, "webgpu"]
+    <kernel add[float32] on webgpu: numrpy.backends.gpu.map>
     """
     for backend in BACKENDS:
         load_backend(backend)

@@ -67,6 +67,19 @@ class Allocating(NamedTuple):
     plan: Plan
 
 
+class WithWorkspace(NamedTuple):
+    """A launch that needs scratch tensors, which it takes as a list before its other arguments.
+
+    An ordinary call allocates them afresh; the caller of `Op.prepare` may keep them instead.
+    """
+
+    workspace: tuple[Spec, ...]
+    launch: Callable[..., object]
+
+    def __call__(self, *args: Any) -> object:
+        return self.launch([spec.runtime.empty(spec) for spec in self.workspace], *args)
+
+
 Planner: TypeAlias = Callable[[Call], Launch | Allocating]
 
 
@@ -155,6 +168,15 @@ class Op(ABC):
         call = Call(self, tuple(specs), params, self.check_dtype(dtype), inputs, result, fresh=True)
         plan = self._plan_fresh(call) if out is None else self._plan_into(call, out)
         return _converting(plan, converters, first=0 if out is None else 1) if converters else plan
+
+    def prepare(self, runtime: Runtime, *specs: Spec | None, **params: Any) -> WithWorkspace:
+        """The built-in kernel for exactly these specs, which fills a dense result unchecked."""
+        dtype, result, inputs = self.rule(runtime, *specs, **params)
+        launch = self._kernel(Call(self, specs, params, dtype, inputs, result, fresh=False))
+        assert not isinstance(launch, Allocating), f"{self.name} allocates its own result"
+        if isinstance(launch, WithWorkspace):
+            return launch
+        return WithWorkspace((), lambda workspace, *args: launch(*args))
 
     def converter(self, source: type, dtype: DType) -> Callable[[Any], Any]:
         return scalar_converter(self.label, source, dtype)

@@ -111,7 +111,7 @@ class Runtime(ABC):
         if not self.supports(dtype):
             raise UnsupportedDTypeError(
                 f"{op}: {self.device} has no 64-bit arithmetic, so it cannot hold {dtype}; "
-                f"convert with astype({self.defaults.of_kind(dt.kind(dtype))}) or use another device"
+                f"use astype({self.defaults.of_kind(dt.kind(dtype))}), or another device"
             )
         return dtype
 

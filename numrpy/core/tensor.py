@@ -25,12 +25,13 @@ __all__ = ["Tensor"]
 
 TensorLike: TypeAlias = "Tensor | Array | np.generic | complex | list[Any] | tuple[Any, ...]"
 _OPERAND_TYPES = (int, float, complex, np.generic, np.ndarray, list, tuple, range)
+_PUBLIC = vars(nr)  # it fills up as the package is imported
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
 def _method(name: str) -> Callable[..., Tensor]:
     def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        return getattr(nr, name)(self, *args, **kwargs)  # type: ignore[no-any-return]
+        return _PUBLIC[name](self, *args, **kwargs)  # type: ignore[no-any-return]
 
     method.__name__, method.__doc__ = name, f"`numrpy.{name}` of this tensor."
     return method
@@ -40,7 +41,7 @@ def _operator(name: str, *, reflected: bool = False) -> Callable[[Tensor, Any], 
     def method(self: Tensor, other: Any) -> Any:
         if type(other) is not Tensor and not isinstance(other, (Tensor, *_OPERAND_TYPES)):
             return NotImplemented
-        return vars(nr)[name](other, self) if reflected else vars(nr)[name](self, other)
+        return _PUBLIC[name](other, self) if reflected else _PUBLIC[name](self, other)
 
     return method
 
@@ -49,7 +50,7 @@ def _operators(name: str) -> tuple[Callable[[Tensor, Any], Tensor], ...]:
     """The plain, reflected and in-place forms."""
 
     def in_place(self: Tensor, other: Any) -> Any:
-        return getattr(nr, name)(self, other, out=self)
+        return _PUBLIC[name](self, other, out=self)
 
     return _operator(name), _operator(name, reflected=True), in_place
 

@@ -95,13 +95,25 @@ def _wraps(rest: Value, b: Value) -> Value:
     return ~fl.iszero(rest) & (fl.signbit(rest) ^ fl.signbit(b))
 
 
+def _lift(b: Value) -> Value:
+    """A factor for both operands, so that no remainder of `b` is a subnormal that may flush."""
+    return select(fl.fabs(b) < 2.0**-64, 2.0**64, b.type(1))
+
+
+@function
 def remainder(a: Value, b: Value) -> Value:
-    rest = fmod(a, b)
-    return select(_wraps(rest, b), rest + b, fl.copysign(rest, b))
+    lift, near = _lift(b), Variable(a)
+    with when(lift > 1):
+        near.set(fmod(a, b * lift) * lift)  # `a` itself could overflow
+    rest = fmod(near.get(), b * lift)
+    rest = select(_wraps(rest, b), rest + b * lift, fl.copysign(rest, b))
+    return select(lift > 1, rest * 2.0**-64, rest)
 
 
 def floor_divide(a: Value, b: Value) -> Value:
     """Consistent with `remainder`, as in Python: 1 // 0.1 is 9."""
+    lift = select(fl.fabs(a) < 1, _lift(b), 1)
+    a, b = a * lift, b * lift
     rest = fmod(a, b)
     quotient = (a - rest) / b
     quotient = select(_wraps(rest, b), quotient - 1, quotient)

@@ -185,7 +185,7 @@ def encode(x: Scalar, dtype: DType, *, saturate: bool = False) -> Value:
     if saturate and dtype in dt.INTEGERS and isinstance(x, Value) and x.type.kind in "iu":
         x = _clamp_integer(x, dtype)
     x = convert(x, dtype)
-    parts = x.parts() if isinstance(x, Complex) else (x,)
+    parts: tuple[Value, ...] = x.parts() if isinstance(x, Complex) else (x,)
     if saturate and dt.kind(dtype) in "fc":
         parts = tuple(select(fl.isinf(p), fl.copysign(dt.largest(dtype), p), p) for p in parts)
     if dtype.itemsize < 4:

@@ -14,7 +14,7 @@ _UNARY = (
     "acos acosh asin asinh atan atanh cbrt cos cosh exp exp2 expm1 log log10 log1p log2 "
     "rsqrt sin sinh sqrt tan tanh"
 )
-_BINARY = "atan2 fmod hypot pow"
+_BINARY = "atan2 fmod pow"  # not hypot, which overflows early at the very top of the range
 _SUFFIX = {"f32": "f", "f64": ""}
 _NATIVE = {
     **{f"{n}({t})": f"{n}{s}({{}})" for n in _UNARY.split() for t, s in _SUFFIX.items()},

@@ -56,7 +56,7 @@ def unsigned(like: Type) -> Type:
 def _operator(op: str, *, reflected: bool = False) -> Callable[[Value, Operand], Value]:
     def method(self: Value, other: Operand) -> Value:
         if not isinstance(other, Value | Number):
-            return NotImplemented  # type: ignore[no-any-return]
+            return NotImplemented
         pair = (self, coerce(other, self.type))
         result = BOOL if op in ("<", "<=", "==") else self.type
         return emit(result, op, *(pair[::-1] if reflected else pair))

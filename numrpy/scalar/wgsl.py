@@ -75,6 +75,9 @@ class WgslRenderer(Renderer):
                 return f"{self.literal(type, 0)} - {args[0]}"
             case "invert":
                 return ("!" if type.kind == "b" else "~") + args[0]
+            case "convert" if {source.kind, type.kind} == {"i", "u"}:
+                # Left to itself, naga would extend by the target's signedness.
+                return f"bitcast<{type}>({source.kind}{type.bits}({args[0]}))"
             case "convert" | "pack":
                 return f"{self.type_name(type)}({', '.join(args)})"
             case "bitcast":

@@ -17,7 +17,7 @@ from tests.support.values import ALL, COMPLEX, FLOATS, FP8, INTEGERS, NARROW, RE
 
 @cache
 def ladder(dtype):
-    """A narrow float's finite magnitudes, indexed by their bits, and the next one past its range."""
+    """A narrow float's finite magnitudes, indexed by their bits, and one past its range."""
     rungs = to_dtype(values.every_value(dtype)[: 1 << 8 * dtype.itemsize - 1], np.float64)
     rungs = rungs[np.isfinite(rungs)].tolist()
     return [*rungs, 2 * rungs[-1] - rungs[-2]]

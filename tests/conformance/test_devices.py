@@ -156,6 +156,15 @@ def test_recycled_memory_does_not_disturb_queued_work(device):
     assert [x[-1].item() for x in results[::50]] == list(range(0, 1400, 100))
 
 
+def test_tensors_that_die_in_a_cycle_leave_the_pool_sound(device):
+    with nr.Stream(device) as stream:
+        cycle = [nr.ones(1000) + 1, stream]
+    cycle += [cycle, cycle[0] * 2]
+    del cycle, stream
+    gc.collect()
+    assert [(nr.ones(1000) * i).max().item() for i in range(4)] == [0, 1, 2, 3]
+
+
 def test_streams_order_shared_tensors(device):
     size, rounds = (2**26, 20) if device.backend == "cuda" else (2**10, 3)
     first, second = nr.Stream(device), nr.Stream(device)

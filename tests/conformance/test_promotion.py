@@ -1,6 +1,7 @@
 """Result dtypes, weak scalars, and what `asarray` accepts."""
 
 import itertools
+import operator
 
 import numpy as np
 import pytest
@@ -86,8 +87,25 @@ def test_integers_compare_exactly(device, name):
 def test_operators(device):
     x = np.array([-9, 9, 5], np.int32)
     tensor = nr.asarray(x)
-    for name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "and", "or", "xor", "lt", "le", "gt", "ge", "eq", "ne", "matmul"]:
-        apply = getattr(__import__("operator"), f"__{name}__")
+    for name in [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "and",
+        "or",
+        "xor",
+        "lt",
+        "le",
+        "gt",
+        "ge",
+        "eq",
+        "ne",
+        "matmul",
+    ]:
+        apply = getattr(operator, f"__{name}__")
         assert apply(tensor, [4, -4, 2]).tolist() == apply(x, [4, -4, 2]).tolist()
         assert apply(x[::-1], tensor).tolist() == apply(x[::-1], x).tolist()
     assert (~((abs(-tensor) << 2 >> 1) ** 2)).tolist() == (~((abs(-x) << 2 >> 1) ** 2)).tolist()

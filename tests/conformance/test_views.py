@@ -147,7 +147,7 @@ def test_out(device):
     assert out.tolist() == [3, 0] * 3
     with pytest.raises(nr.ShapeError, match="add"):
         nr.add(x, x, out=out)
-    with pytest.raises(nr.UnsupportedDTypeError, match="float64.*int64"):
+    with pytest.raises(nr.UnsupportedDTypeError, match=r"float64.*int64"):
         nr.arange(3).__iadd__(0.5)
 
 

@@ -42,11 +42,16 @@ def test_an_adapter_without_64_bit_features(webgpu):
         import numpy as np, pytest, numrpy as nr
         x = nr.arange(12).reshape(3, 4)
         results = [x.sum(), x.argmax(), x / 2, x.mean(), x * 0.5, nr.sin(x), nr.asarray([1j])]
-        print(*(y.dtype for y in results), nr.__array_namespace_info__().default_dtypes()["indexing"])
-        np.testing.assert_allclose(nr.tan(x * 1e9).numpy(), np.tan(np.arange(12, dtype="f4") * 1e9).reshape(3, 4), 1e-6)
-        ones = nr.ones((200, 200), dtype=nr.float8_e4m3fn)
-        assert nr.matmul_fp8(ones, ones, scale_a=np.full((200, 1), 2.0), scale_b=1, bias=nr.ones(200)).min() == 401
-        for refused in (lambda: nr.asarray(np.arange(3)), lambda: x.astype(nr.float64), lambda: x + x.astype(nr.uint32)):
+        print(*(y.dtype for y in results))
+        print(nr.__array_namespace_info__().default_dtypes()["indexing"])
+        np.testing.assert_allclose(nr.tan(x * 1e9).numpy(), np.tan((x * 1e9).numpy()), 1e-6)
+        ones, scales = nr.ones((200, 200), dtype=nr.float8_e4m3fn), np.full((200, 1), 2.0)
+        assert nr.matmul_fp8(ones, ones, scale_a=scales, bias=nr.ones(200)).min() == 401
+        for refused in (
+            lambda: nr.asarray(np.arange(3)),
+            lambda: x.astype(nr.float64),
+            lambda: x + x.astype(nr.uint32),
+        ):
             with pytest.raises(nr.UnsupportedDTypeError, match="64-bit"):
                 refused()
         with pytest.raises(OverflowError):

@@ -61,11 +61,11 @@ def _small_plan(call: Call, ufunc: np.ufunc) -> Plan:
 
 
 def _as(x: Any, dtype: DType) -> Array:
-    x = np.asarray(x)
-    if x.dtype == dtype:
-        return x
-    converted = np.empty_like(x, dtype=dtype)
-    cast_into(x, converted)
+    array = np.asarray(x)
+    if array.dtype == dtype:
+        return array
+    converted = np.empty_like(array, dtype=dtype)
+    cast_into(array, converted)
     return converted
 
 
@@ -76,10 +76,9 @@ def _plan_cast(call: Call) -> Launch:
     def compute(out: Array, x: Any) -> None:
         cast_into(np.asarray(x), out, saturate)
 
-    simple = (
-        source == target
-        or (not {source, target} & set(dt.NARROW_FLOATS)
-        and not (source in dt.FLOATS and target in dt.INTEGERS))
+    simple = source == target or (
+        not {source, target} & set(dt.NARROW_FLOATS)
+        and not (source in dt.FLOATS and target in dt.INTEGERS)
     )
     whole = simple and not saturate  # NumPy does it in one pass, without a temporary
     return launcher(call, compute if whole else lambda out, x: in_blocks(compute, out, x))

@@ -45,7 +45,8 @@ def _tiled_product(out: Array, a: Array, b: Array, *factors: Any) -> None:
         step = max(batch[0] * _TILE_ELEMENTS // max(a.size, b.size, out.size), 1)
         for start in range(0, batch[0], step):
             piece = start if step == 1 else slice(start, start + step)
-            _tiled_product(*(x if x is None else x[piece] for x in (out, a, b, *factors)))
+            pieces = [x if x is None else x[piece] for x in factors]
+            _tiled_product(out[piece], a[piece], b[piece], *pieces)
         return
     tile = _CACHED_TILE_ELEMENTS if min(m, n) <= _FEW else _TILE_ELEMENTS
     side = min(max(tile // k, _FEW), 4096)

@@ -21,10 +21,9 @@ _RUN = 64  # how many values NumPy may add one after another before the sums are
 
 def _sum(x: Array, axes: tuple[int, ...], dtype: DType) -> Array:
     """With the reduced axes kept. NumPy adds pairwise only along the fastest axis, uncast."""
-    if dtype.kind not in "fc" or x.size <= _RUN:
-        return np.add.reduce(x, axes, dtype, keepdims=True)  # type: ignore[no-any-return]
-    if len(axes) == x.ndim and x.flags.forc and x.dtype == dtype:
-        return np.add.reduce(x, axes, dtype, keepdims=True)  # type: ignore[no-any-return]
+    is_one_run = len(axes) == x.ndim and x.flags.forc and x.dtype == dtype
+    if dtype.kind not in "fc" or x.size <= _RUN or is_one_run:
+        return np.add.reduce(x, axes, dtype, keepdims=True)
     for axis in sorted(axes, key=lambda axis: -x.shape[axis]):
         length, step = x.shape[axis], abs(x.strides[axis])
         others = [abs(s) for a, s in enumerate(x.strides) if a != axis and x.shape[a] > 1]

@@ -33,7 +33,7 @@ def source_of(program: Program, generation: int) -> str:
 
 
 def parameter_layout(kernel: Kernel) -> tuple[struct.Struct, bytes]:
-    """`Params` of `interface.cuh`: how to pack the ports, and the bytes of the fields after them."""
+    """`Params` of `interface.cuh`: how to pack the ports, and the bytes of the fields."""
     codes = "<"
     for port in kernel.ports:
         if port.access == "tiles":
@@ -51,7 +51,7 @@ def nvrtc_version() -> tuple[int, int]:
         major, minor = libraries.checked(nvrtc.nvrtcVersion())
     except RuntimeError as error:
         raise DeviceUnavailableError(
-            f"cuda needs the NVRTC library ({str(error).splitlines()[0]}); {libraries.INSTALL_ADVICE}"
+            f"cuda needs NVRTC ({str(error).splitlines()[0]}); {libraries.INSTALL_ADVICE}"
         ) from None
     return major, minor
 

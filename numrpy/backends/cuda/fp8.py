@@ -1,8 +1,9 @@
 """Plans `matmul_fp8`: stage what the tensor cores cannot read, multiply, and sum a split K."""
 
+import dataclasses
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from numrpy import dtypes as dt
 from numrpy.backends.cuda import fp8_tiling, tensor_map
@@ -16,13 +17,83 @@ from numrpy.core.spec import ALIGNMENT, Spec, make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
 from numrpy.errors import ShapeError
-from numrpy.layout import ceil_div
+from numrpy.layout import Strides, ceil_div
 
 __all__: list[str] = []
 
 _FORMATS = {dt.float8_e4m3fn: "e4m3", dt.float8_e5m2: "e5m2"}
 _MAX_SIDE = 2**31 - 2**16  # tile coordinates are 32-bit
 _LEAST_SPLIT = 1024  # a shorter part of K would not pay for the second kernel
+
+
+class Side(NamedTuple):
+    """An operand as the kernels see it: lines of K contiguous values."""
+
+    dtype: DType
+    lines: int
+    pitch: int
+    batch_steps: Strides
+
+
+@dataclasses.dataclass(frozen=True)
+class Problem:
+    """`lhs` times `rhs` transposed: A and B or, if `swapped`, B and A."""
+
+    matrices: Matrices
+    lhs: Side
+    rhs: Side
+    swapped: bool
+    out: DType
+    fast: bool
+    splits: int = 1
+    span: int = 0  # of K in each split
+
+    def kernel(
+        self, file: str, ports: Sequence[Port], fields: Mapping[str, int], slots: Mapping[str, Any]
+    ) -> Kernel:
+        """With all that `fp8_epilogue.cuh` needs. `ports` go between the result and the factors."""
+        matrices, lhs, rhs = self.matrices, self.lhs, self.rhs
+        batch = {**matrices.batch.strides, "lhs": lhs.batch_steps, "rhs": rhs.batch_steps}
+        # Whether each factor varies by row, and by column: not (0), contiguously (1) or else (2).
+        forms = [
+            (name, row != 0, step if step in (0, 1) else 2)
+            for name in matrices.factors
+            for row, step in [matrices.strides[name]]
+        ]
+        return Kernel(
+            file,
+            [Port("out", self.out, writes=True), *ports, *matrices.factor_ports()],
+            groups=0,
+            fields={
+                **matrices.fields(),
+                "rows": lhs.lines, "columns": rhs.lines, "row_tiles": 0, "column_tiles": 0,
+                "lhs_pitch": lhs.pitch, "rhs_pitch": rhs.pitch,
+                "splits": self.splits, "span": self.span,
+                **fields,
+            },
+            walks={"batch": Walk(matrices.batch.shape, batch)},
+            functions={"encode": encoder(dt.float32, self.out), **matrices.factor_functions()},
+            slots={"swapped": self.swapped, "factors": tuple(forms), **slots},
+            wide=True,
+            early_start=True,
+        )
+
+    def tiled_kernel(self, tiling: Tiling, maps: Sequence[str], slots: Mapping[str, Any]) -> Kernel:
+        """One group for each tile of each split."""
+        row_tiles = ceil_div(self.lhs.lines, tiling.rows * tiling.cluster)
+        column_tiles = ceil_div(self.rhs.lines, tiling.columns)
+        items = self.splits * self.matrices.batch.size * row_tiles * column_tiles
+        ports = [Port("lhs", dt.uint8), Port("rhs", dt.uint8)]
+        ports += [Port(f"{name}_tiles", dt.uint8, "tiles") for name in maps]
+        fields = {"row_tiles": row_tiles, "column_tiles": column_tiles, "items": items}
+        formats = {"lhs_format": _FORMATS[self.lhs.dtype], "rhs_format": _FORMATS[self.rhs.dtype]}
+        slots = {**tiling._asdict(), **formats, "fast": self.fast, **slots}
+        return dataclasses.replace(
+            self.kernel(tiling.file, ports, fields, slots),
+            groups=items * tiling.cluster,
+            threads=tiling.threads,
+            shared_bytes=tiling.shared_bytes,
+        )
 
 
 def _staging(spec: Spec, k_axis: int) -> Staging | None:
@@ -37,157 +108,63 @@ def _staging(spec: Spec, k_axis: int) -> Staging | None:
     return Staging(spec, spec.dtype, k_axis)
 
 
-class _Sides:
-    """The product in the kernels' terms: `lhs` (rows x K) times `rhs` (columns x K)."""
-
-    def __init__(self, matrices: Matrices, a: DType, b: DType, swapped: bool) -> None:
-        self.matrices, self.swapped = matrices, swapped
-        batch, strides = matrices.batch.strides, matrices.strides
-        pairs = [
-            (matrices.m, strides["a"][0], batch["a"], a),
-            (matrices.n, strides["b"][1], batch["b"], b),
-        ]
-        self.counts, self.pitches, self.batch_steps, self.dtypes = zip(
-            *(pairs[::-1] if swapped else pairs), strict=True
-        )
-
-    def _factor_forms(self) -> tuple[tuple[str, bool, int], ...]:
-        """Whether each varies by row, and by column: not (0), contiguously (1) or strided (2)."""
-        strides = [(name, *self.matrices.strides[name]) for name in self.matrices.factors]
-        return tuple((name, row != 0, step if step in (0, 1) else 2) for name, row, step in strides)
-
-    def kernel(self, file: str, out: DType, ports: list[Port], scaled: bool, **rest: Any) -> Kernel:
-        """What the kernels that include `fp8_epilogue.cuh` have in common."""
-        matrices = self.matrices
-        units = rest.pop("batch_units", (1, 1))
-        steps = (
-            tuple(s // unit for s in each)
-            for each, unit in zip(self.batch_steps, units, strict=True)
-        )
-        batch = {**matrices.batch.strides, **dict(zip(("lhs", "rhs"), steps, strict=True))}
-        fields = dict(
-            zip(
-                ("rows", "columns", "lhs_pitch", "rhs_pitch"),
-                self.counts + self.pitches,
-                strict=True,
-            )
-        )
-        return Kernel(
-            file,
-            [Port("out", out, writes=True), *ports, *(matrices.factor_ports() if scaled else ())],
-            fields={**matrices.fields(), **fields, **rest.pop("fields")},
-            walks={"batch": Walk(matrices.batch.shape, batch)},
-            functions={
-                "encode": encoder(dt.float32, out),
-                **(matrices.factor_functions() if scaled else {}),
-            },
-            slots={
-                "swapped": self.swapped,
-                "factors": self._factor_forms() if scaled else (),
-                "lhs_format": _FORMATS[self.dtypes[0]],
-                "rhs_format": _FORMATS[self.dtypes[1]],
-                **rest.pop("slots", {}),
-            },
-            wide=True,
-            early_start=True,
-            **rest,
-        )
-
-    def mapper(self, side: int, tile_rows: int) -> tuple[Callable[[int], Any], int]:
-        """A side's tensor map, and the stride of the one axis that stands for all batch axes."""
-        steps, shape = self.batch_steps[side], self.matrices.batch.shape
-        unit = math.gcd(*steps) or ALIGNMENT
-        count = sum((size - 1) * step for size, step in zip(shape, steps, strict=True)) // unit + 1
-        sizes = (self.matrices.k, self.counts[side], count)
-        return tensor_map.tile_mapper(
-            1, sizes, (self.pitches[side] or ALIGNMENT, unit), tile_rows
-        ), unit
+def _mapped(side: Side, matrices: Matrices, tile_lines: int) -> tuple[Side, Callable[[int], Any]]:
+    """A side's tensor map, with one axis for all batch axes; and the side in steps of that."""
+    unit = math.gcd(*side.batch_steps) or ALIGNMENT
+    steps = tuple(step // unit for step in side.batch_steps)
+    last = sum((size - 1) * step for size, step in zip(matrices.batch.shape, steps, strict=True))
+    sizes, strides = (matrices.k, side.lines, last + 1), (side.pitch or ALIGNMENT, unit)
+    return side._replace(batch_steps=steps), tensor_map.tile_mapper(1, sizes, strides, tile_lines)
 
 
-def _plan_multiply(
-    call: Call, sides: _Sides, tiling: Tiling, splits: int, span: int
-) -> Callable[..., object]:
-    """The launch that takes the result (or the parts of a split), `lhs`, `rhs` and the factors."""
-    runtime, matrices, fast = call.runtime, sides.matrices, call.params["fast_accum"]
-    out = call.result.dtype if splits == 1 else dt.float32
-    row_tiles = ceil_div(sides.counts[0], tiling.rows * tiling.cluster)
-    column_tiles = ceil_div(sides.counts[1], tiling.columns)
-    items = splits * matrices.batch.size * row_tiles * column_tiles
-    fields = {"row_tiles": row_tiles, "column_tiles": column_tiles, "span": span}
-    ports = [Port("lhs", dt.uint8), Port("rhs", dt.uint8)]
-    common = {"threads": tiling.threads, "shared_bytes": tiling.shared_bytes, "fields": fields}
-    if tiling.file != "fp8_wgmma":
-        slots = {
-            "fast": fast,
-            "rows": tiling.rows,
-            "columns": tiling.columns,
-            "stages": tiling.stages,
-        }
-        kernel = sides.kernel(
-            tiling.file, out, ports, splits == 1, groups=items, slots=slots, **common
-        )
-        return runtime.prepare(kernel)  # type: ignore[no-any-return]
-
-    buffered = tiling.buffered and splits == 1
-    lhs_map, lhs_unit = sides.mapper(0, tiling.rows)
-    rhs_map, rhs_unit = sides.mapper(1, tiling.columns // tiling.cluster)
-    row_bytes = matrices.n * out.itemsize
-    out_sizes = (matrices.n, matrices.m, matrices.batch.size)
+def _plan_wgmma(runtime: Any, problem: Problem, tiling: Tiling) -> Launch:
+    matrices, size = problem.matrices, problem.out.itemsize
+    lhs, lhs_map = _mapped(problem.lhs, matrices, tiling.rows)
+    rhs, rhs_map = _mapped(problem.rhs, matrices, tiling.columns // tiling.cluster)
+    m, n = matrices.m, matrices.n
     out_map = tensor_map.tile_mapper(
-        out.itemsize, out_sizes, (row_bytes, matrices.m * row_bytes), 16
+        size, (n, m, matrices.batch.size), (n * size, m * n * size), 16
     )
-    ports += [
-        Port(f"{name}_tiles", dt.uint8, "tiles") for name in ("lhs", "rhs", "out")[: 2 + buffered]
-    ]
-    fields |= {"items": items, "prefetch": tiling.prefetch}
-    slots = {
-        "fast": fast,
-        "warpgroups": tiling.rows // 64,
-        "columns": tiling.columns,
-        "slice": tiling.columns if fast else min(tiling.columns, 128),
-        "stages": tiling.stages,
-        "cluster": tiling.cluster,
-        "buffered": buffered,
-        "resident": tiling.resident,
-        "streams": tiling.streams,
-    }
-    groups = min(items, runtime.processors * tiling.resident // tiling.cluster) * tiling.cluster
-    run = runtime.prepare(
-        sides.kernel(
-            tiling.file,
-            out,
-            ports,
-            splits == 1,
-            groups=groups,
-            slots=slots,
-            batch_units=(lhs_unit, rhs_unit),
-            **common,
-        )
+    buffered = tiling.buffered and problem.splits == 1
+    kernel = dataclasses.replace(problem, lhs=lhs, rhs=rhs).tiled_kernel(
+        tiling,
+        ("lhs", "rhs", "out") if buffered else ("lhs", "rhs"),
+        {
+            "slice": tiling.columns if problem.fast else min(tiling.columns, 128),
+            "buffered": buffered,
+        },
     )
+    resident = runtime.processors * tiling.resident
+    kernel.groups = min(kernel.groups, resident - resident % tiling.cluster)  # they are persistent
+    run = runtime.prepare(kernel)
 
-    def launch(target: Tensor, lhs: Tensor, rhs: Tensor, *factors: Any) -> None:
-        maps = [lhs_map(lhs._data), rhs_map(rhs._data)]
+    def launch(out: Tensor, left: Tensor, right: Tensor, *factors: Any) -> None:
+        maps = [lhs_map(left._data), rhs_map(right._data)]
         if buffered:
-            maps.append(out_map(target._data))
-        run(target, lhs, rhs, *maps, *factors)
+            maps.append(out_map(out._data))
+        run(out, left, right, *maps, *factors)
 
     return launch
 
 
-def _plan_split(call: Call, sides: _Sides, multiply: Callable[..., object], splits: int) -> Launch:
-    runtime, size = call.runtime, call.result.size
-    parts = make_spec(runtime, dt.float32, (splits, size))
-    upright = _Sides(sides.matrices, *sides.dtypes, swapped=False)
-    finish = runtime.prepare(
-        upright.kernel(
-            "fp8_finish",
-            call.result.dtype,
-            [Port("parts", dt.float32)],
-            scaled=True,
-            groups=ceil_div(size, THREADS),
-            fields={"splits": splits, "row_tiles": 0, "column_tiles": 0, "span": 0},
-        )
+def _plan_tiles(runtime: Any, problem: Problem, tiling: Tiling) -> Launch:
+    """The launch that takes the result, `lhs`, `rhs` and the factors."""
+    if tiling.file == "fp8_wgmma":
+        return _plan_wgmma(runtime, problem, tiling)
+    return runtime.prepare(problem.tiled_kernel(tiling, (), {}))  # type: ignore[no-any-return]
+
+
+def _plan_split(runtime: Any, problem: Problem, tiling: Tiling) -> Launch:
+    matrices = problem.matrices
+    size = matrices.batch.size * matrices.m * matrices.n
+    parts = make_spec(runtime, dt.float32, (problem.splits, size))
+    unscaled = dataclasses.replace(matrices, factors={})
+    multiply = _plan_tiles(
+        runtime, dataclasses.replace(problem, matrices=unscaled, out=dt.float32), tiling
     )
+    kernel = problem.kernel("fp8_finish", [Port("parts", dt.float32)], {}, {})
+    kernel.groups = ceil_div(size, THREADS)
+    finish = runtime.prepare(kernel)
 
     def launch(out: Tensor, lhs: Tensor, rhs: Tensor, *factors: Any) -> None:
         workspace = runtime.empty(parts)
@@ -199,7 +176,7 @@ def _plan_split(call: Call, sides: _Sides, multiply: Callable[..., object], spli
 
 @planner("matmul_fp8", "cuda", dtypes=dt.FP8)
 def plan_fp8(call: Call) -> Launch:
-    runtime, (a, b) = call.runtime, call.operands[:2]
+    runtime, (a, b), out = call.runtime, call.operands[:2], call.result.dtype
     if a.shape[-1] == 0:
         return plan_matmul(call)
     stage_a, stage_b = _staging(a, -1), _staging(b, -2)
@@ -210,24 +187,24 @@ def plan_fp8(call: Call) -> Launch:
             f"matmul_fp8: M, K, N and the batch are {m}, {k}, {n} and {batches}; on CUDA each must "
             f"be at most {_MAX_SIDE:,}, so split the product"
         )
-    swapped = fp8_tiling.swaps(m, n)
-    sides = _Sides(matrices, a.dtype, b.dtype, swapped)
-    aligned_out = not swapped and n * call.result.dtype.itemsize % ALIGNMENT == 0
+    lhs = Side(a.dtype, m, matrices.strides["a"][0], matrices.batch.strides["a"])
+    rhs = Side(b.dtype, n, matrices.strides["b"][1], matrices.batch.strides["b"])
+    if swapped := fp8_tiling.swaps(m, n):
+        lhs, rhs = rhs, lhs
+    aligned_out = not swapped and n * out.itemsize % ALIGNMENT == 0
     tiling = fp8_tiling.choose(
-        *sides.counts, batches, aligned_out, runtime.generation, runtime.processors
+        lhs.lines, rhs.lines, batches, aligned_out, runtime.generation, runtime.processors
     )
-    tiles = (
-        batches * ceil_div(sides.counts[0], tiling.rows) * ceil_div(sides.counts[1], tiling.columns)
-    )
+    tiles = batches * ceil_div(lhs.lines, tiling.rows) * ceil_div(rhs.lines, tiling.columns)
     splits, span = matrices.split_k(
         tiles, runtime.processors * tiling.resident, _LEAST_SPLIT, k, DEPTH
     )
-    multiply = _plan_multiply(call, sides, tiling, splits, span)
-    run = multiply if splits == 1 else _plan_split(call, sides, multiply, splits)
+    problem = Problem(matrices, lhs, rhs, swapped, out, call.params["fast_accum"], splits, span)
+    run = (_plan_tiles if splits == 1 else _plan_split)(runtime, problem, tiling)
 
-    def launch(out: Tensor, left: Tensor, right: Tensor, *factors: Any) -> None:
+    def launch(result: Tensor, left: Tensor, right: Tensor, *factors: Any) -> None:
         left, right = stage_a(left) if stage_a else left, stage_b(right) if stage_b else right
         operands = (right, left) if swapped else (left, right)
-        run(out, *operands, *[factor for factor in factors if factor is not None])
+        run(result, *operands, *[factor for factor in factors if factor is not None])
 
     return launch

@@ -24,12 +24,10 @@ class Tiling(NamedTuple):
     stages: int = 0
     cluster: int = 1
     buffered: bool = False  # whether results leave through TMA
-    streams: bool = False  # whether `lhs` is read only once, and so should not stay in L2
-    prefetch: int = 0  # how much of k is brought into L2 before the previous kernel ends
 
     @property
     def shared_bytes(self) -> int:
-        tiles = self.stages * (self.rows + self.columns) * DEPTH
+        tiles = self.stages * (ceil_div(self.rows, 64) * 64 + self.columns) * DEPTH
         if self.file != "fp8_wgmma":
             return tiles
         return tiles + _RESERVED_BYTES + self.buffered * self.rows // 64 * _BUFFER_BYTES
@@ -56,10 +54,18 @@ def choose(
     thin = max(next_power_of_two(columns), 8)
     if generation != 90:
         if columns <= 32:
-            return Tiling("fp8_mma", 64, thin, 128, resident=2, stages=4)
+            return Tiling("fp8_mma", 64, thin, 128, resident=2, stages=8 if columns <= 16 else 6)
         return Tiling("fp8_mma", 128, 128, 256, resident=1, stages=3)
     if columns <= 64:
-        return hopper(64, thin, aligned_out, resident=2)
+        tiling = hopper(64, thin, aligned_out, resident=2)
+
+        def busiest(height: int) -> int:
+            """The rows that one multiprocessor has to read."""
+            return ceil_div(batches * ceil_div(rows, height), processors) * height
+
+        if tiling.buffered or batches * rows < 64 * processors:
+            return tiling
+        return tiling._replace(rows=min((64, 56, 48), key=busiest))
 
     def cost(tile: tuple[int, int]) -> float:
         waves = ceil_div(batches * ceil_div(rows, tile[0]) * ceil_div(columns, tile[1]), processors)

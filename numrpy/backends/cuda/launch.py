@@ -42,9 +42,8 @@ def launcher(runtime: CudaRuntime, kernel: Kernel, function: Any) -> Launch:
     pack, submit = ports.pack, driver.cuLaunchKernelEx
     is_current, current_stream = runtime.is_current, runtime.current_stream
     early_start = kernel.early_start and runtime.generation >= 90
-    writes = [
-        None if port.access in ("immediate", "tiles") else port.writes for port in kernel.ports
-    ]
+    scalars = [i for i, port in enumerate(kernel.ports) if port.access in ("immediate", "tiles")]
+    tensors = [(i, port.writes) for i, port in enumerate(kernel.ports) if i not in scalars]
     latest: tuple[Any, Any] = (None, None)  # a stream, and the configuration for it
 
     def launch(*args: Any) -> None:
@@ -52,14 +51,14 @@ def launcher(runtime: CudaRuntime, kernel: Kernel, function: Any) -> Launch:
         if not is_current():
             with runtime.activated():
                 return launch(*args)
-        stream, values = current_stream(), []
-        for arg, is_written in zip(args, writes, strict=True):
-            if is_written is None:
-                values.append(arg.tobytes())
-            else:
-                if arg._storage.sole_user is not stream:
-                    arg._storage.share_with(stream, is_written)
-                values.append(arg._data)
+        stream, values = current_stream(), [*args]
+        for position, writes in tensors:
+            tensor = args[position]
+            if tensor._storage.sole_user is not stream:
+                tensor._storage.share_with(stream, writes)
+            values[position] = tensor._data
+        for position in scalars:
+            values[position] = args[position].tobytes()
         configured, config = latest
         if configured is not stream:
             config = _configuration(driver, kernel, stream.ptr, early_start)

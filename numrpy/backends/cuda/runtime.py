@@ -2,9 +2,9 @@
 
 import os
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,8 @@ class CudaRuntime(GpuRuntime):
         self._allocate = self.cupy.get_default_memory_pool().malloc
         self.current_stream = self.cupy.cuda.get_current_stream
         self.per_thread = threading.local()  # library handles
-        self._function = cache(self._load)
+        self.idle_streams: list[Any] = []
+        self._modules: dict[tuple[Program, int, int], tuple[Any, Any]] = {}
 
     def is_current(self) -> bool:
         return not fork_guard.forked and self._current_context() == self._context_address
@@ -127,6 +128,14 @@ class CudaRuntime(GpuRuntime):
     def create_queue(self) -> Queue:
         return _CudaQueue(self)
 
+    def lend_stream(self) -> Any:
+        """Streams are reused, never destroyed: blocks remember them, and each has its own pool."""
+        try:
+            return self.idle_streams.pop()
+        except IndexError:
+            with self.activated():
+                return self.cupy.cuda.Stream(non_blocking=True)
+
     def describe(self) -> dict[str, str]:
         return {
             "name": f"{self._properties['name'].decode()} (sm_{self.capability})",
@@ -154,7 +163,9 @@ class CudaRuntime(GpuRuntime):
         return function, module
 
     def prepare(self, kernel: Kernel) -> Launch:
-        function, _ = self._function(kernel.program(), self.generation, kernel.shared_bytes)
+        key = (kernel.program(), self.generation, kernel.shared_bytes)
+        # Of two threads that load one kernel, both must use the module that stays loaded.
+        function, _ = self._modules.get(key) or self._modules.setdefault(key, self._load(*key))
         return launch.launcher(self, kernel, function)
 
 
@@ -163,8 +174,8 @@ class _CudaQueue(Queue):
 
     def __init__(self, runtime: CudaRuntime) -> None:
         super().__init__(runtime)
-        with runtime.activated():
-            self.stream = runtime.cupy.cuda.Stream(non_blocking=True)
+        self.stream = runtime.lend_stream()
+        weakref.finalize(self, runtime.idle_streams.append, self.stream)
 
     def enter(self) -> None:
         with self.runtime.activated():

@@ -59,5 +59,6 @@ def plan_map_or_transpose(call: Call) -> Launch:
         {"element": element_function(call, wide)},
         {"lanes": lanes, "side": side},
         wide,
+        early_start=True,
     )
     return call.runtime.prepare(kernel)  # type: ignore[no-any-return]

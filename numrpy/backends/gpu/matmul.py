@@ -106,8 +106,13 @@ def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
             tiles * splits,
             {
                 **matrices.fields(),
-                "tiles_m": tiles_m, "tiles_n": tiles_n, "splits": splits, "span": span,
-                "out_step": 1, "a_step": a_step, "b_step": b_step,
+                "tiles_m": tiles_m,
+                "tiles_n": tiles_n,
+                "splits": splits,
+                "span": span,
+                "out_step": 1,
+                "a_step": a_step,
+                "b_step": b_step,
             },
             {"batch": matrices.batch},
             {

@@ -37,7 +37,7 @@ _MAX_STEPS_PER_THREAD = 2048  # bounds both an invocation's time and the roundin
 
 
 class _Pass:
-    """One launch over `kept` and `reduced`. Without `inputs` it reads the states of a pass before."""
+    """One launch over `kept` and `reduced`. Without `inputs` it reads an earlier pass's states."""
 
     def __init__(
         self, runtime: GpuRuntime, inputs: Mapping[str, Spec], kept: Walk, reduced: Walk, lead: str

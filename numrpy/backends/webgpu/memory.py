@@ -29,6 +29,7 @@ class Storage:
         pool = self.pool
         pool.stats.bytes_in_use -= self.size
         pool.idle_bytes += self.size
+        pool.lent.discard(self.buffer)
         pool.idle[self.size].append(self.buffer)
 
 
@@ -39,6 +40,8 @@ class Pool:
         self.stats = stats
         self.idle: defaultdict[int, list[Any]] = defaultdict(list)
         self.idle_bytes = 0
+        # Without this, collecting a cycle that holds a tensor would also release its buffer.
+        self.lent: set[Any] = set()
 
     def reuse(self, size: int) -> Storage | None:
         try:
@@ -50,6 +53,7 @@ class Pool:
 
     def lend(self, buffer: Any, size: int) -> Storage:
         self.stats.allocated(size)
+        self.lent.add(buffer)
         return Storage(self, buffer, size)
 
     def is_hoarding(self) -> bool:

@@ -12,7 +12,9 @@ __all__: list[str] = []
 _PARAMETER_BYTES = 1 << 17
 _PARAMETER_ALIGNMENT = 256
 _MAX_BIND_GROUPS = 4096
-_GROUPS_PER_SUBMISSION = 1 << 16  # work that is worth starting before more is recorded
+# An idle device should start on heavy work at once, but it pauses between submissions. So the first
+# is sent at this many groups, and each later one at four times as many, up to the second figure.
+_FIRST_SUBMISSION_GROUPS, _MOST_SUBMISSION_GROUPS = 1 << 16, 1 << 20
 
 
 class Recorder:
@@ -28,6 +30,7 @@ class Recorder:
         self._pass: Any = None
         self._pipeline: Pipeline | None = None
         self._used = self._groups = 0
+        self._group_limit = _FIRST_SUBMISSION_GROUPS
 
     def dispatch(
         self, pipeline: Pipeline, buffers: list[Any], parameters: bytes, grid: tuple[int, int]
@@ -53,8 +56,9 @@ class Recorder:
             self._pass.set_bind_group(0, group, (start,))
             self._pass.dispatch_workgroups(*grid)
             self._groups += grid[0] * grid[1]
-            if self._groups >= _GROUPS_PER_SUBMISSION:
+            if self._groups >= (limit := self._group_limit):
                 self.flush()
+                self._group_limit = min(4 * limit, _MOST_SUBMISSION_GROUPS)
 
     def _bind(self, key: tuple[Any, ...], parameter_size: int) -> Any:
         if len(self._bind_groups) >= _MAX_BIND_GROUPS:
@@ -78,6 +82,7 @@ class Recorder:
         """Submit what has been recorded."""
         fork_guard.check()
         with self.lock:
+            self._group_limit = _FIRST_SUBMISSION_GROUPS
             if self._pass is None:
                 return
             # Reset first: submitting a command buffer twice would abort the process.

@@ -70,11 +70,11 @@ def elementwise(name, ulps, dtypes=ALL, *, function=None, arity=None, sampling=N
 
 FINITE = {"finite_complex": True}  # C leaves these open for complex infinities and NaN
 
-for (
-    name
-) in ["sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh"]:
+for name in ("sqrt", "exp", "log", "log2", "log10"):
     elementwise(name, 4)
-elementwise("tanh", 4)
+for circular in ("sin", "cos", "tan"):
+    for name in (circular, f"a{circular}", f"{circular}h", f"a{circular}h"):
+        elementwise(name, 4)
 elementwise("cbrt", 4, REAL)
 elementwise("rsqrt", 4, REAL, function=lambda x: 1 / np.sqrt(x), arity=1)
 elementwise("atan2", 4, REAL)
@@ -165,7 +165,17 @@ elementwise(
     ),
 )
 
-for name in ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "isnan", "isinf", "isfinite"]:
+for name in [
+    "equal",
+    "not_equal",
+    "less",
+    "less_equal",
+    "greater",
+    "greater_equal",
+    "isnan",
+    "isinf",
+    "isfinite",
+]:
     elementwise(name, 0)
 for name in ("logical_and", "logical_or", "logical_xor", "logical_not"):
     elementwise(name, 0)

@@ -45,7 +45,12 @@ def fp8_oracle(a, b, scale_a=1.0, scale_b=1.0, bias=0.0, out_dtype=nr.float32, f
     left, right = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
     value = left @ right * scale_a * scale_b + bias
     terms = np.sqrt(left**2 @ right**2) * np.abs(scale_a * scale_b)
-    slack = (4e-2 if fast_accum else 2e-3) * terms + 2.0**-22 * np.abs(bias)
+    # They truncate, by an amount that grows with the terms and with the running sum.
+    slack = (
+        (4e-2 if fast_accum else 2e-3) * terms
+        + 5e-4 * np.abs(value - bias)
+        + 2.0**-22 * np.abs(bias)
+    )
     shape = np.matmul(a, b).shape
     return Expected(value.reshape(shape), out_dtype, 0.51, slack.reshape(shape), signed_zeros=False)
 
