@@ -31,18 +31,21 @@ def case(*args, **kwargs):
     CASES[entry.name] = entry
 
 
-# Functions that compute no tensor, and the file that tests each.
-TESTED_APART = {
-    name: file
-    for file, names in {
-        "conformance/test_devices.py": (
-            "default_device device devices forbid_transfers memory_stats synchronize"
-        ),
-        "conformance/test_dispatch.py": "dispatch_table register_kernel",
-        "conformance/test_views.py": "broadcast_shapes shares_memory empty empty_like",
-        "conformance/test_promotion.py": (
-            "__array_namespace_info__ can_cast finfo iinfo isdtype result_type"
-        ),
-    }.items()
-    for name in names.split()
-}
+TESTED_APART: dict[str, str] = {}
+
+
+def tested_apart(file, names):
+    """For functions that do not compute a tensor from tensors: the file under tests/ that does."""
+    TESTED_APART.update(dict.fromkeys(names.split(), file))
+
+
+tested_apart(
+    "conformance/test_devices.py",
+    "default_device device devices forbid_transfers memory_stats synchronize",
+)
+tested_apart("conformance/test_dispatch.py", "dispatch_table register_kernel")
+tested_apart("conformance/test_views.py", "broadcast_shapes shares_memory empty empty_like")
+tested_apart(
+    "conformance/test_promotion.py",
+    "__array_namespace_info__ can_cast finfo iinfo isdtype result_type",
+)
