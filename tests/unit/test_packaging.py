@@ -20,7 +20,7 @@ def test_the_wheel_runs_its_kernels(gpu, tmp_path):
             symlinks=True,
             ignore=shutil.ignore_patterns("__pycache__", "*.so"),
         )
-    for file in ("pyproject.toml", "README.md"):
+    for file in ("pyproject.toml", "setup.py", "README.md"):
         shutil.copy(ROOT / file, source)
     expected = {
         Path("numrpy", path.relative_to(source / "numrpy" if folder == "numrpy" else source))
