@@ -8,8 +8,8 @@ Tensor([[2., 2.],
 
 from math import e, inf, nan, pi
 
+from numrpy import nn, quant
 from numrpy import ops as ops
-from numrpy import quant
 from numrpy.core.device import Device, default_device, device, devices, memory_stats, synchronize
 from numrpy.core.dispatch import dispatch_table, register_kernel
 from numrpy.core.runtime import Runtime
@@ -66,6 +66,7 @@ from numrpy.ops.arithmetic import (
     subtract,
     trunc,
 )
+from numrpy.ops.bincount import bincount
 from numrpy.ops.casting import ascontiguousarray, astype, copy
 from numrpy.ops.creation import (
     arange,
@@ -107,6 +108,7 @@ from numrpy.ops.elementary import (
     tan,
     tanh,
 )
+from numrpy.ops.gather import take, take_along_axis
 from numrpy.ops.inspection import (
     __array_namespace_info__,
     can_cast,
@@ -210,6 +212,7 @@ __all__ = [
     "atan2",
     "atanh",
     "bfloat16",
+    "bincount",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -299,6 +302,7 @@ __all__ = [
     "negative",
     "newaxis",
     "nextafter",
+    "nn",
     "not_equal",
     "ones",
     "ones_like",
@@ -329,6 +333,8 @@ __all__ = [
     "sum",
     "swapaxes",
     "synchronize",
+    "take",
+    "take_along_axis",
     "tan",
     "tanh",
     "trunc",

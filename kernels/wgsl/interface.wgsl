@@ -28,7 +28,7 @@ ${functions}
 $for binding, port in enumerate([port for port in ports if port.access != "immediate"], 1)
   $if port.access == "pack"
 alias Stored_${port.name} = ${"u32" if port.size == 1 else "vec%d<u32>" % port.size};
-  $elif port.writes and port.size in (1, 2)
+  $elif port.access == "atomic" or (port.writes and port.size in (1, 2))
 alias Stored_${port.name} = atomic<u32>;
   $else
 alias Stored_${port.name} = ${name_of(port.type)};
@@ -37,7 +37,7 @@ alias Stored_${port.name} = ${name_of(port.type)};
 var<storage, ${"read_write" if port.writes or aliased else "read"}> data_${port.name}: array<Stored_${port.name}>;
 $end
 
-$for port, x, raw, bits in [(port, port.name, name_of(port.type), 8 * port.size) for port in ports]
+$for port, x, raw, bits in [(port, port.name, name_of(port.type), 8 * port.size) for port in ports if port.access != "atomic"]
 alias Lanes_${x} = array<${raw}, ${port.lanes}>;
 
   $if port.access == "immediate"

@@ -88,7 +88,7 @@ class Runtime(ABC):
 
     @abstractmethod
     def synchronize(self) -> None:
-        """Wait for all queued work."""
+        """Wait for all queued work. Like `to_host`, it raises for a bad index that work found."""
 
     @abstractmethod
     def describe(self) -> dict[str, str]:

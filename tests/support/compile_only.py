@@ -3,11 +3,17 @@
 import numpy as np
 
 from numrpy.backends.cuda import compiler
+from numrpy.backends.cuda.index_log import CudaIndexLog
 from numrpy.backends.cuda.runtime import CudaRuntime
 from numrpy.backends.gpu import transfer
 from numrpy.backends.gpu.kernel import GpuRuntime
 from numrpy.core.device import Device
 from numrpy.core.tensor import make_tensor
+
+
+class _AbsentLog(CudaIndexLog):
+    def _allocate(self):
+        return np.uint64(0)
 
 
 class CompileOnlyRuntime(GpuRuntime):
@@ -20,6 +26,7 @@ class CompileOnlyRuntime(GpuRuntime):
         super().__init__(Device("cuda", capability))
         self.capability = self.generation = capability
         self.cubins = {}
+        self.index_log = _AbsentLog(self)
 
     def prepare(self, kernel):
         program = kernel.program()

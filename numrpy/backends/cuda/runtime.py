@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from numrpy.backends.cuda import compiler, launch, libraries, memory
+from numrpy.backends.cuda.index_log import CudaIndexLog
 from numrpy.backends.cuda.libraries import checked, fork_guard
 from numrpy.backends.gpu import transfer
 from numrpy.backends.gpu.kernel import GpuRuntime, Kernel, Program
@@ -57,6 +58,7 @@ class CudaRuntime(GpuRuntime):
         self._allocate = self.cupy.get_default_memory_pool().malloc
         self.current_stream = self.cupy.cuda.get_current_stream
         self.per_thread = threading.local()  # library handles
+        self.index_log = CudaIndexLog(self)
         self.idle_streams: list[Any] = []
         self._modules: dict[tuple[Program, int, int], tuple[Any, Any]] = {}
 
@@ -119,11 +121,13 @@ class CudaRuntime(GpuRuntime):
             source.copy_to_host_async(data.ctypes.data, data.size, stream)
             stream.synchronize()
         self.stats.bytes_to_host += data.size
+        self.index_log.raise_pending()
         return transfer.host_view(tensor._spec, data)
 
     def synchronize(self) -> None:
         with self.activated():
             self.cupy.cuda.runtime.deviceSynchronize()
+        self.index_log.raise_pending()
 
     def create_queue(self) -> Queue:
         return _CudaQueue(self)
@@ -192,3 +196,4 @@ class _CudaQueue(Queue):
     def synchronize(self) -> None:
         with self.runtime.activated():
             self.stream.synchronize()
+        self.runtime.index_log.raise_pending()

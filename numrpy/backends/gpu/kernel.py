@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from numrpy import layout
+from numrpy.backends.gpu.index_log import IndexLog
 from numrpy.core.op import Launch
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec
@@ -37,11 +38,12 @@ class Port(NamedTuple):
 
     Its lanes are one aligned load or store ("pack"), one element repeated ("splat"), or elements
     that lie the field `{name}_step` apart ("element"). "tiles" is a CUDA tensor map, as bytes.
+    An "atomic" tensor is updated by the kernel's own atomics, and has no accessors in WGSL.
     """
 
     name: str
     dtype: DType
-    access: Literal["element", "pack", "splat", "immediate", "tiles"] = "element"
+    access: Literal["element", "pack", "splat", "immediate", "tiles", "atomic"] = "element"
     lanes: int = 1
     writes: bool = False
     record: Type | None = None  # if set, the tensor's bytes hold these instead of `dtype`
@@ -153,6 +155,7 @@ class Kernel:
 
 class GpuRuntime(Runtime):
     resident_groups: int  # about how many groups of THREADS keep the device busy
+    index_log: IndexLog
 
     @abstractmethod
     def prepare(self, kernel: Kernel) -> Launch:

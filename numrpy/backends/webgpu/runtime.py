@@ -11,6 +11,7 @@ from numrpy import layout
 from numrpy.backends.gpu import transfer
 from numrpy.backends.gpu.kernel import GpuRuntime, Kernel
 from numrpy.backends.webgpu import adapters, compiler, memory
+from numrpy.backends.webgpu.index_log import WebGpuIndexLog
 from numrpy.backends.webgpu.recorder import Recorder
 from numrpy.core.device import Device
 from numrpy.core.op import Launch
@@ -42,6 +43,7 @@ class WebGpuRuntime(GpuRuntime):
         self._gpu_error = wgpu.GPUError
         self._pool = memory.Pool(self.stats)
         self._recorder = Recorder(self._device)
+        self.index_log = WebGpuIndexLog(self, self._device, self._recorder)
         self._pipeline = lru_cache(4096)(partial(compiler.compile_pipeline, self._device))
         self._unsubmitted_bytes = 0
         self._marker = self._device.create_buffer(size=4, usage="COPY_SRC")
@@ -62,7 +64,7 @@ class WebGpuRuntime(GpuRuntime):
             if is_retry or self._pool.is_hoarding():
                 self._pool.clear()
                 self._recorder.forget_buffers()
-                self.synchronize()
+                self._wait()
             try:
                 return self._device.create_buffer(size=size, usage="STORAGE|COPY_SRC|COPY_DST")
             except self._gpu_error:  # wgpu reports lack of memory as a validation error
@@ -88,7 +90,7 @@ class WebGpuRuntime(GpuRuntime):
                 self._device.queue.write_buffer(tensor._data, start, piece)
             self._unsubmitted_bytes += data.size
             if self._unsubmitted_bytes > _TRANSFER_BYTES:
-                self.synchronize()  # wgpu keeps its staging copies until then
+                self._wait()  # wgpu keeps its staging copies until then
         self.stats.bytes_from_host += data.size
         return tensor
 
@@ -101,6 +103,7 @@ class WebGpuRuntime(GpuRuntime):
             words = self._read(tensor._data, tensor._offset + start - skip, skip + piece.size)
             piece[:] = np.frombuffer(words, np.uint8, piece.size, skip)
         self.stats.bytes_to_host += data.size
+        self.index_log.raise_pending()
         return transfer.host_view(spec, data)
 
     def _read(self, buffer: Any, start: int, nbytes: int) -> Any:
@@ -108,8 +111,12 @@ class WebGpuRuntime(GpuRuntime):
         self._unsubmitted_bytes = 0
         return self._device.queue.read_buffer(buffer, start, layout.round_up(nbytes, 4))
 
-    def synchronize(self) -> None:
+    def _wait(self) -> None:
         self._read(self._marker, 0, 4)
+
+    def synchronize(self) -> None:
+        self._wait()
+        self.index_log.raise_pending()
 
     def describe(self) -> dict[str, str]:
         info = self._adapter.info

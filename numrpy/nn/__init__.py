@@ -1,0 +1,5 @@
+"""Neural-network maths."""
+
+from numrpy.nn.lookup import embedding
+
+__all__ = ["embedding"]
