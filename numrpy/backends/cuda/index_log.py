@@ -52,6 +52,8 @@ class CudaIndexLog(IndexLog):
             return None
         record = np.empty(RECORD.size, np.uint8)
         with self._lock, self._runtime.activated():
+            if not self._flag.value:  # another thread has taken it
+                return None
             self._flag.value = 0
             copy = self._runtime.driver.cuMemcpyDtoH
             checked(copy(record.ctypes.data, self._memory, record.size))
