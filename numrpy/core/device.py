@@ -44,6 +44,13 @@ class Device:
     backend: str
     index: int = 0
 
+    def __post_init__(self) -> None:
+        if self.backend not in BACKENDS or type(self.index) is not int or self.index < 0:
+            raise UnknownDeviceError(
+                f"Device({self.backend!r}, {self.index!r}) is not one of {BACKENDS} and an index; "
+                "nr.device takes a name such as 'cuda:1'"
+            )
+
     def __str__(self) -> str:
         return f"{self.backend}:{self.index}" if self.index else self.backend
 

@@ -3,6 +3,9 @@
 A call's key is the specs of its operands and its parameters. A miss validates, infers the result,
 asks the dispatch table for a kernel and lets that kernel prepare its launches. A hit only runs
 them. Anything that must see every op, such as a tracer, hooks into `Op._plan` at no cost to hits.
+
+The key holds the parameters' values alone. So always pass an op the same parameters in the same
+order, each converted to one type: 1, 1.0 and True are one key, and so are 0.0 and -0.0.
 """
 
 from __future__ import annotations

@@ -136,9 +136,17 @@ class Tensor:
     def real(self) -> Tensor:
         return nr.real(self)
 
+    @real.setter
+    def real(self, value: TensorLike) -> None:
+        self.real[...] = value
+
     @property
     def imag(self) -> Tensor:
         return nr.imag(self)
+
+    @imag.setter
+    def imag(self, value: TensorLike) -> None:
+        self.imag[...] = value
 
     def is_contiguous(self) -> bool:
         """Whether the elements lie in row-major order without gaps."""
@@ -204,6 +212,12 @@ class Tensor:
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
     __hash__ = None  # type: ignore[assignment]
+
+    def __copy__(self) -> Tensor:
+        return nr.copy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
+        return nr.copy(self)
 
     def __getitem__(self, key: Any) -> Tensor:
         return nr.ops.indexing.getitem(self, key)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
+from numrpy import layout
 from numrpy.core import host_cast
 from numrpy.core.quiet import quiet
 from numrpy.core.runtime import Array, Runtime
@@ -58,6 +59,17 @@ def check_castable(op: str, source: DType, target: DType) -> None:
         )
 
 
+def nested_items(op: str, values: Any, depth: int = 0) -> list[Any]:
+    """Whatever nested lists hold besides Python's numbers: arrays, NumPy scalars, tensors."""
+    if not isinstance(values, list | tuple):
+        return [] if type(values) in dt.PYTHON_KINDS else [values]
+    if set(map(type, values)) <= dt.PYTHON_KINDS.keys():
+        return []
+    if depth == layout.MAX_RANK:
+        raise ShapeError(f"{op}: the lists are nested more than {layout.MAX_RANK} deep")
+    return [item for row in values for item in nested_items(op, row, depth + 1)]
+
+
 def _integers_as(op: str, values: Any, dtype: DType) -> Array:
     try:
         return np.asarray(values, dtype=dtype)
@@ -67,16 +79,26 @@ def _integers_as(op: str, values: Any, dtype: DType) -> Array:
         ) from None
 
 
+def _each_as_integer(op: str, items: Array, dtype: DType) -> Array:
+    """Integers exactly, and the floats among them by the cast."""
+    floats = np.reshape([isinstance(item, float) for item in items.flat], items.shape)
+    array = _integers_as(op, [int(item) for item in np.where(floats, 0, items).flat], dtype)
+    array[floats.ravel()] = host_cast.cast(items[floats].astype(dt.float64), dtype)
+    return array.reshape(items.shape)
+
+
 def _from_python(
     op: str, values: Any, array: Array, dtype: DType | None, runtime: Runtime
 ) -> Array:
     """Give Python's numbers, which have no width of their own, the one wanted."""
-    if array.dtype == object or (array.dtype == dt.float64 and (np.abs(array) >= 2**63).any()):
-        # NumPy turns integers that share no dtype into objects or floats.
-        items = np.asarray(values, dtype=object).ravel()
-        if all(type(item) in (int, bool) for item in items) and dtype in (None, *dt.INTEGERS):
-            return _integers_as(op, values, dtype or runtime.defaults.signed)
-        if all(type(item) in (int, bool, float) for item in items):
+    if array.dtype == object or (array.dtype == dt.float64 and (np.abs(array) >= 2**53).any()):
+        # NumPy turns integers that share no dtype, or stand beside floats, into objects or floats.
+        items = np.asarray(values, dtype=object)
+        if all(isinstance(item, int | float | np.integer) for item in items.flat):
+            if dtype in dt.INTEGERS:
+                return _each_as_integer(op, items, dtype)
+            if dtype is None and all(isinstance(item, int) for item in items.flat):
+                return _integers_as(op, values, runtime.defaults.signed)
             array = _integers_as(op, values, dt.float64)
     if array.dtype.kind in "iu" and dtype in dt.INTEGERS:
         return _integers_as(op, values, dtype)
@@ -88,13 +110,19 @@ def _from_python(
 
 def host_array(op: str, values: Any, dtype: DType | None, runtime: Runtime) -> Array:
     """`values` as an array that `runtime` can take, without a copy where it already is one."""
-    if isinstance(values, np.ma.MaskedArray):
+    items = nested_items(op, values)
+    if any(isinstance(item, np.ma.MaskedArray) for item in items):
         raise InvalidValueError(f"{op}: a masked array would lose its mask; call .filled() first")
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ShapeError(f"{op}: rows must all have one length ({error})") from None
     if type(values) in dt.PYTHON_KINDS or isinstance(values, list | tuple | range):
+        typed = {item.dtype for item in items if isinstance(item, np.ndarray | np.generic)}
+        if len(typed) > 1 and array.dtype in dt.NARROW_FLOATS:  # ml_dtypes promotes with loss
+            array = np.asarray(values, dt.promote(dt.as_dtype(op, each) for each in typed))
+        if dtype is None and typed.intersection(dt.WIDE):
+            runtime.require(op, array.dtype)  # only Python's own numbers may take 32 bits
         array = quiet().run(_from_python, op, values, array, dtype, runtime)
     if array.dtype.kind in "OSUMm":
         raise UnsupportedDTypeError(

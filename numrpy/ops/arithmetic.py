@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
-from numrpy.core.device import runtime_of
+from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.tensor import Tensor, TensorLike
-from numrpy.core.transfers import host_array
 from numrpy.errors import InvalidValueError
 from numrpy.ops import reductions
+from numrpy.ops.inspection import result_type
 from numrpy.ops.mapping import (
     ARITHMETIC,
     COUNTING,
@@ -312,16 +312,17 @@ _pow = Elementwise(
 )
 
 
-def _numpy_kind(x: Any) -> str:
+def _kind(x: Any) -> str:
+    """Of a tensor or a scalar; "?" for anything else."""
     if isinstance(x, Tensor):
         return dt.kind(x.dtype)
-    return dt.PYTHON_KINDS.get(type(x)) or host_array("pow", x, None, runtime_of("cpu")).dtype.kind
+    return x.dtype.kind if isinstance(x, np.generic) else dt.PYTHON_KINDS.get(type(x), "?")
 
 
 def _is_negative_anywhere(x: Any) -> bool:
     if isinstance(x, Tensor):
         return x.size > 0 and reductions.min(x).item() < 0
-    return bool(np.any(np.less(x, 0)))
+    return bool(x < 0)
 
 
 def pow(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -332,8 +333,12 @@ def pow(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tens
     >>> nr.pow([-3.0, 0.0, -4.0], [2, 0, 0.5]).tolist()
     [9.0, 1.0, nan]
     """
-    if _numpy_kind(x2) == "i" and _numpy_kind(x1) in "biu" and _is_negative_anywhere(x2):
-        raise InvalidValueError(
-            "pow: an integer to a negative integer power is not an integer; make the base a float"
-        )
+    if _kind(x2) in "i?" and _kind(x1) in "biu?":
+        runtime = common_runtime("pow", (x1, x2), out)
+        x1, x2 = (adopt("pow", x, runtime, keep_scalars=True) for x in (x1, x2))
+        if _kind(x2) == "i" and result_type(x1, x2) in dt.INTEGERS and _is_negative_anywhere(x2):
+            raise InvalidValueError(
+                "pow: an integer to a negative integer power is not an integer; "
+                "make the base a float"
+            )
     return _pow.binary(x1, x2, out)

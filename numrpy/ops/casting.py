@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from numrpy import dtypes as dt
 from numrpy.core.device import DeviceLike, runtime_of
 from numrpy.core.host_cast import cast_into
 from numrpy.core.op import Signature
-from numrpy.core.operands import as_tensor
+from numrpy.core.operands import adopt, as_tensor
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Immediate, OperandSpec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
@@ -64,6 +66,9 @@ def astype(
     >>> nr.astype([300, 1e4], nr.float8_e4m3fn, saturate=True).tolist()
     [288.0, 448.0]
     """
+    if isinstance(x, np.ndarray | np.generic):
+        # By way of the CPU, which has every dtype that the array may have.
+        x, device = adopt("astype", x, runtime_of("cpu")), device or runtime_of(None).device
     x = as_tensor("astype", x)
     runtime = x.runtime if device is None else runtime_of(device)
     dtype = runtime.resolve_dtype("astype", dtype)

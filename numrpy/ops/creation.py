@@ -56,8 +56,10 @@ def _allocate(
 def _allocate_like(
     op: str, x: TensorLike, dtype: DTypeLike | None, device: DeviceLike | None
 ) -> Tensor:
-    x = as_tensor(op, x)
-    return _allocate(op, x.shape, x.dtype if dtype is None else dtype, device or x.device)
+    if not isinstance(x, np.ndarray):  # an array need not travel to give its shape
+        x = as_tensor(op, x)
+        device = device or x.device
+    return _allocate(op, x.shape, x.dtype if dtype is None else dtype, device)
 
 
 def _filled(result: Tensor, value: Any) -> Tensor:
@@ -224,9 +226,12 @@ def _fill_ramp(out: Tensor, start: complex, step: complex, working: DType) -> Te
 
 
 def _python_number(op: str, value: Any) -> Any:
-    number = value.item() if isinstance(value, Tensor | np.generic | np.ndarray) else value
+    is_one = isinstance(value, Tensor | np.generic | np.ndarray) and value.size == 1
+    number = value.item() if is_one else value
     if not isinstance(number, int | float | complex):
         raise InvalidTypeError(f"{op}: the bounds must be numbers, not {value!r}")
+    if isinstance(number, int) and abs(number) > dt.largest(dt.float64):
+        raise ScalarOverflowError(f"{op}: a bound is too large for any dtype; use a smaller one")
     return number
 
 
@@ -255,15 +260,17 @@ def arange(
         raise UnsupportedDTypeError("arange: bool has no range; use an integer dtype")
     count = layout.ceil_div(last - first, delta) if whole else (last - first) / delta
     out = _allocate("arange", math.ceil(min(max(count, 0), 2**64)), chosen, device)
-    if not (whole and chosen in dt.INTEGERS):
+    if chosen not in dt.INTEGERS:
         return _fill_ramp(out, first, delta, runtime.defaults.real)
     limits = np.iinfo(chosen)
     ends = (first, first + (out.size - 1) * delta)
-    if out.size and not all(limits.min <= end <= limits.max for end in ends):
+    if out.size and not all(limits.min <= int(end) <= limits.max for end in ends):
         raise ScalarOverflowError(f"arange: {ends[0]} to {ends[1]} does not fit {chosen}")
+    if first % 1 or delta % 1:
+        return _fill_ramp(out, first, delta, runtime.defaults.real)
     working = dt.uint64 if chosen in dt.WIDE else dt.uint32  # wrapping makes any step exact
     modulus = 1 << 8 * working.itemsize
-    return _fill_ramp(out, first % modulus, delta % modulus, working)
+    return _fill_ramp(out, int(first) % modulus, int(delta) % modulus, working)
 
 
 def linspace(
@@ -282,8 +289,8 @@ def linspace(
     [0.0, 0.25, 0.5, 0.75, 1.0]
     """
     first, last = _python_number("linspace", start), _python_number("linspace", stop)
-    runtime = runtime_of(device)
-    is_complex = isinstance(first + last, complex)
+    runtime, num = runtime_of(device), layout.as_int("linspace", "num", num)
+    is_complex = isinstance(first, complex) or isinstance(last, complex)
     working = runtime.defaults.complex if is_complex else runtime.defaults.real
     chosen = working if dtype is None else runtime.resolve_dtype("linspace", dtype)
     direct = dt.kind(chosen) in ("c" if is_complex else "fc")

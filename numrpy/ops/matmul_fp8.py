@@ -9,7 +9,7 @@ from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.core.device import runtime_of
 from numrpy.core.op import Op, Signature
-from numrpy.core.operands import adopt, common_runtime
+from numrpy.core.operands import adopt, as_tensor, common_runtime, nested_tensors
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import ALIGNMENT, OperandSpec, Spec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
@@ -83,7 +83,7 @@ _scaled_matmul = ScaledMatmul(_OP, dt.FP8)
 
 
 class QuantizeE4M3(Elementwise):
-    """`x / scale`, rounded once and clamped."""
+    """`x / scale`, rounded once and clamped. A zero scale, as a row of zeros has, gives no NaN."""
 
     saturates = True
 
@@ -100,7 +100,12 @@ def _scale(amax: Value) -> Value:
     return select(fl.iszero(amax), 1, fl.clamp(amax / _E4M3_MAX, _SMALLEST_SCALE, math.inf))
 
 
-_quantize = QuantizeE4M3("_quantize_e4m3", UNCHANGED, np.divide, f=lambda x, scale: x / scale)
+_quantize = QuantizeE4M3(
+    "_quantize_e4m3",
+    UNCHANGED,
+    lambda x, scale: x / np.where(scale == 0, 1, scale),
+    f=lambda x, scale: x / select(scale == 0, 1, scale),
+)
 _scale_for = Elementwise(
     "_e4m3_scale", UNCHANGED._replace(result=lambda dtype: dt.float32), _host_scale, f=_scale
 )
@@ -142,10 +147,10 @@ def _factor(name: str, value: Any, runtime: Runtime) -> Any:
     """A scale or bias as None, a number or a tensor on the device."""
     if isinstance(value, Tensor) and value._spec.runtime is runtime:
         return value
-    if value is not None and not isinstance(value, int | float):
+    if value is not None and type(value) not in (int, float):
         # Scales are float32 in the product, so a device without float64 takes NumPy's too.
-        host = value.numpy() if isinstance(value, Tensor) else value
-        value = adopt(_OP, host, runtime_of("cpu"))
+        holds_tensors = nested_tensors(_OP, value)
+        value = as_tensor(_OP, value) if holds_tensors else adopt(_OP, value, runtime_of("cpu"))
         _check_real(name, value.dtype)
         if value.ndim:
             return astype(value, dt.float32, copy=False).on(runtime.device)

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from numrpy.core.device import Device, DeviceLike, runtime_of
+from numrpy.core.operands import nested_tensors
 from numrpy.core.stream import Stream
 from numrpy.core.tensor import Tensor
 
@@ -20,7 +21,7 @@ _CONVERTING = frozenset({"asarray", "astype"})  # these may have to cast before 
 def _moved(value: Any, device: Device) -> Any:
     if isinstance(value, Tensor):
         return value.to_device(device)
-    if type(value) in (list, tuple) and any(isinstance(item, Tensor) for item in value):
+    if type(value) in (list, tuple) and nested_tensors("Tensor.on", value):
         return type(value)(_moved(item, device) for item in value)
     return value  # arrays, lists and numbers follow the tensors, or else the default device
 

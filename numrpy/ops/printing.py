@@ -1,5 +1,7 @@
 """A tensor's `repr`, which reads from the device only what it prints."""
 
+import math
+
 import numpy as np
 
 from numrpy import dtypes as dt
@@ -7,6 +9,8 @@ from numrpy.core.tensor import Tensor
 from numrpy.ops.views import view
 
 __all__: list[str] = []
+
+_MAX_EDGES = 1 << 20  # with many axes, even the edges are too many to print
 
 
 def _edges(x: Tensor, count: int) -> "np.ndarray[tuple[int, ...], dt.DType]":
@@ -31,9 +35,13 @@ def _edges(x: Tensor, count: int) -> "np.ndarray[tuple[int, ...], dt.DType]":
 def represent(x: Tensor) -> str:
     options = np.get_printoptions()
     abridged = x.size > options["threshold"]
-    values = _edges(x, max(options["edgeitems"], 1)) if abridged else x.numpy()
+    count = max(options["edgeitems"], 1)
+    details = f"dtype={x.dtype}, device={str(x.device)!r}"
+    if abridged and math.prod(min(size, 2 * count + 1) for size in x.shape) > _MAX_EDGES:
+        return f"Tensor(..., shape={x.shape}, {details})"
+    values = _edges(x, count) if abridged else x.numpy()
     values = values.astype(dt.working_dtype(x.dtype), copy=False)
     threshold = 0 if abridged else None
     text = np.array2string(values, separator=", ", prefix="Tensor(", threshold=threshold)
     shape = f", shape={x.shape}" if abridged or (x.size == 0 and x.ndim > 1) else ""
-    return f"Tensor({text}{shape}, dtype={x.dtype}, device={str(x.device)!r})"
+    return f"Tensor({text}{shape}, {details})"

@@ -10,6 +10,7 @@ import numpy as np
 from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.core.op import Call, Op, Signature
+from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
@@ -96,16 +97,34 @@ class Reduction(Op):
         if dtype is not None:
             taken_as = result = runtime.resolve_dtype(self.label, dtype)
             check_castable(self.label, source, result)
-            if self.reducer is reducers.MEAN and dt.kind(result) not in "fc":
-                raise InvalidTypeError(f"mean: dtype must be a float or complex one, not {result}")
+            if self.typing in (_averaging, _spreading) and dt.kind(result) not in "fc":
+                raise InvalidTypeError(
+                    f"{self.label}: dtype must be a float or complex one, not {result}"
+                )
+            if self.typing is _spreading:
+                result = dt.real_dtype(result)
         sizes = (1 if each in axes else size for each, size in enumerate(shape))
         kept = (size for each, size in enumerate(shape) if each not in axes)
         spec = make_spec(runtime, result, tuple(sizes if keepdims else kept))
         return Signature(source, spec, (dt.working_dtype(taken_as),) * len(operands))
 
+    def _dtype_for(self, source: DType, out: Tensor) -> DType | None:
+        """As in NumPy, `out` takes part in choosing the dtype, so that it loses no range."""
+        usual, _ = self.typing(source, out.runtime.defaults)
+        if dt.kind(out.dtype) in "fc":
+            wider = dt.promote_pair(usual, out.dtype)
+            chosen = wider if out.runtime.supports(wider) else out.dtype
+        else:  # whole numbers wrap alike, whether before or after they are stored
+            is_whole = dt.kind(usual) in "iu" and dt.casts_within_kind(source, out.dtype)
+            chosen = out.dtype if is_whole and out.dtype in dt.INTEGERS else usual
+        return None if chosen == usual else chosen
+
     def over(self, x: Any, axis: Axes, keepdims: bool, out: Tensor | None, **params: Any) -> Tensor:
         if axis is not None and type(axis) is not int:
             axis = layout.as_ints(self.label, "axis", axis)
+        if isinstance(out, Tensor) and params.get("dtype", ...) is None:
+            x = adopt(self.label, x, common_runtime(self.label, [x], out))
+            params["dtype"] = self._dtype_for(x.dtype, out)
         return self(x, out=out, axis=axis, keepdims=bool(keepdims), **params)
 
 
@@ -217,6 +236,7 @@ def var(
     x: TensorLike,
     /,
     axis: Axes = None,
+    dtype: DTypeLike | None = None,
     *,
     correction: float = 0,
     ddof: float | None = None,
@@ -228,13 +248,15 @@ def var(
     >>> nr.var([1, 2, 3], correction=1).tolist()
     1.0
     """
-    return _var.over(x, axis, keepdims, out, correction=_correction("var", correction, ddof))
+    correction = _correction("var", correction, ddof)
+    return _var.over(x, axis, keepdims, out, dtype=dtype, correction=correction)
 
 
 def std(
     x: TensorLike,
     /,
     axis: Axes = None,
+    dtype: DTypeLike | None = None,
     *,
     correction: float = 0,
     ddof: float | None = None,
@@ -246,7 +268,8 @@ def std(
     >>> nr.std([1, 3]).tolist()
     1.0
     """
-    return _std.over(x, axis, keepdims, out, correction=_correction("std", correction, ddof))
+    correction = _correction("std", correction, ddof)
+    return _std.over(x, axis, keepdims, out, dtype=dtype, correction=correction)
 
 
 def max(

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
-from numrpy import layout
 from numrpy.core.device import DeviceLike, runtime_of
-from numrpy.core.operands import common_runtime
+from numrpy.core.operands import common_runtime, nested_tensors
 from numrpy.core.runtime import Array, Runtime
 from numrpy.core.spec import make_spec
 from numrpy.core.stream import Stream
@@ -36,16 +35,6 @@ def move(x: Tensor, device: DeviceLike, stream: Stream | None = None) -> Tensor:
     runtime.require("to_device", x.dtype)
     with stream or nullcontext():
         return runtime.from_host(to_numpy(x))
-
-
-def _nested_tensors(values: Any, depth: int = 0) -> list[Tensor]:
-    if isinstance(values, Tensor):
-        return [values]
-    if not isinstance(values, list | tuple) or set(map(type, values)) <= dt.PYTHON_KINDS.keys():
-        return []
-    if depth == layout.MAX_RANK:
-        raise ShapeError(f"asarray: the lists are nested more than {layout.MAX_RANK} deep")
-    return [tensor for item in values for tensor in _nested_tensors(item, depth + 1)]
 
 
 def _assemble(values: Any, dtype: DType | None, runtime: Runtime) -> Tensor:
@@ -79,7 +68,7 @@ def asarray(
     >>> nr.asarray([1, 2], dtype=nr.bfloat16)
     Tensor([1., 2.], dtype=bfloat16, device='cpu')
     """
-    tensors = _nested_tensors(obj)
+    tensors = nested_tensors("asarray", obj)
     runtime = common_runtime("asarray", tensors) if device is None else runtime_of(device)
     wanted = None if dtype is None else runtime.resolve_dtype("asarray", dtype)
     if isinstance(obj, Tensor):

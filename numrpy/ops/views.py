@@ -11,7 +11,7 @@ from numrpy.core.operands import as_tensor, as_tensors
 from numrpy.core.spec import ALIGNMENT, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.dtypes import DType, DTypeLike
-from numrpy.errors import InvalidValueError, ShapeError, UnsupportedDTypeError
+from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.layout import Axes, Shape, ShapeLike, Strides
 from numrpy.ops import casting
 
@@ -93,6 +93,8 @@ def permute_dims(x: TensorLike, /, axes: Sequence[int]) -> Tensor:
     (4, 2, 3)
     """
     x = as_tensor("permute_dims", x)
+    if axes is None:  # which would otherwise mean all of them, as they are
+        raise InvalidTypeError("permute_dims: axes must be integers, not None; x.T reverses them")
     order = layout.normalize_axes("permute_dims", axes, x.ndim)
     if len(order) != x.ndim:
         raise ShapeError(f"permute_dims: axes {axes} must name all {x.ndim} axes of {x.shape}")
@@ -133,7 +135,8 @@ def moveaxis(
     (3, 4, 2)
     """
     x = as_tensor("moveaxis", x)
-    moved, places = (layout.normalize_axes("moveaxis", a, x.ndim) for a in (source, destination))
+    named = (layout.as_ints("moveaxis", "axis", axes) for axes in (source, destination))
+    moved, places = (layout.normalize_axes("moveaxis", axes, x.ndim) for axes in named)
     if len(moved) != len(places):
         raise ShapeError(f"moveaxis: give as many destinations {places} as sources {moved}")
     order = [axis for axis in range(x.ndim) if axis not in moved]
