@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import numrpy as nr
+from numrpy.core.dispatch import clear_plans
 
 settings.register_profile(
     "seeded",
@@ -74,3 +75,14 @@ device, gpu, cuda, webgpu = (
 @pytest.fixture
 def rng():
     return np.random.default_rng(20240229)
+
+
+@pytest.fixture(params=["newest", 89, 80])
+def older_cuda(request, cuda, monkeypatch):
+    """The card, restricted to the instructions of each generation, as NUMRPY_CUDA_ARCH does."""
+    runtime = nr.zeros(()).runtime
+    if request.param != "newest":
+        monkeypatch.setattr(runtime, "generation", min(request.param, runtime.generation))
+    clear_plans()
+    yield
+    clear_plans()

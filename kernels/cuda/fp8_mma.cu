@@ -9,8 +9,10 @@
 // FP8 tensor cores keep only about 14 bits of a sum. Unless FAST, each stage is therefore summed
 // on its own and added in float32, for a relative error near 1e-4.
 $include interface.cuh
-$include fp8_epilogue.cuh
-$include fp8_as_f16.cuh
+$include ampere.cuh
+$include halves.cuh
+$include epilogue.cuh
+$include block_scales.cuh
 
 constexpr bool FAST = ${int(fast)};
 constexpr int ROWS = ${rows}, COLUMNS = ${columns}, DEPTH = 128, STAGES = ${stages};
@@ -31,14 +33,8 @@ __device__ inline void copy_tile(u32 tile, const u8* matrix, Index pitch, Index 
     const int row = threadIdx.x / 8 + i * (THREADS / 8), count = row < rows ? bytes : 0;
     if (HEIGHT * 8 < THREADS && row >= HEIGHT) break;
     const u8* source = count ? matrix + row * pitch + k + unit * 16 : matrix;
-    asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;"
-                 :: "r"(swizzled(tile, row, unit)), "l"(source), "r"(count));
+    copy_async(swizzled(tile, row, unit), source, count);
   }
-}
-
-__device__ inline void load_fragments(u32* words, u32 address) {
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]) : "r"(address));
 }
 
 // A 16x8 tile over 32 values of k.
@@ -51,7 +47,7 @@ __device__ inline void mma(f32 (&sum)[4], const u32* left, const u32* right) {
 #else
   #pragma unroll
   for (int i = 0; i < 2; ++i)
-    mma_f16(sum, from_${lhs_format}(left[2 * i]), from_${lhs_format}(left[2 * i + 1]), from_${rhs_format}(right[i]));
+    mma_f16(sum, ${lhs_format}_to_f16(left[2 * i]), ${lhs_format}_to_f16(left[2 * i + 1]), ${rhs_format}_to_f16(right[i]));
 #endif
 }
 
@@ -74,18 +70,23 @@ KERNEL(__launch_bounds__(THREADS)) {
       copy_tile<ROWS>(stage_of(step), lhs, p.lhs_pitch, p.rows - first_row, k, work.k_end);
       copy_tile<COLUMNS>(stage_of(step) + LHS_BYTES, rhs, p.rhs_pitch, p.columns - first_column, k, work.k_end);
     }
-    asm volatile("cp.async.commit_group;");
+    commit_copies();
   };
 
   allow_next_kernel();
   await_previous_kernel();
   f32 totals[DOWN][ACROSS][4] = {};
+  BlockScales<2 * DOWN, SWAPPED ? 2 * ACROSS : 1> next_scales(
+      p, first_row + warp_row + lane / 4, first_column + warp_column + lane % 4 * 2);
+  next_scales.load(p, work.k_begin);
   for (int step = 0; step < STAGES - 1; ++step) fetch(step);
   #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
-    asm volatile("cp.async.wait_group %0;" :: "n"(STAGES - 2) : "memory");
+    await_copies<STAGES - 2>();
     __syncthreads();
     fetch(step + STAGES - 1);
+    const auto scales = next_scales;
+    next_scales.load(p, work.k_begin + (step + 1) * DEPTH);
 
     u32 right[ACROSS][8];
     #pragma unroll
@@ -105,7 +106,8 @@ KERNEL(__launch_bounds__(THREADS)) {
       }
       if (!FAST) {
         #pragma unroll
-        for (int j = 0; j < 4 * ACROSS; ++j) totals[i][j / 4][j % 4] += sums[j / 4][j % 4];
+        for (int j = 0; j < 4 * ACROSS; ++j)
+          scales.add(totals[i][j / 4][j % 4], sums[j / 4][j % 4], 2 * i + j % 4 / 2, SWAPPED ? j / 4 * 2 + j % 2 : 0);
       }
     }
   }

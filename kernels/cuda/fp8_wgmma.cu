@@ -13,7 +13,8 @@
 // other multiplies.
 $include interface.cuh
 $include hopper.cuh
-$include fp8_epilogue.cuh
+$include epilogue.cuh
+$include block_scales.cuh
 
 constexpr bool FAST = ${int(fast)};
 constexpr int WARPGROUPS = ${(rows + 63) // 64}, CLUSTER = ${cluster}, STAGES = ${stages};
@@ -143,11 +144,17 @@ __device__ inline void consume(const Params& p, Memory memory, u32 rank) {
   for (u32 item = blockIdx.x / CLUSTER; item < p.items; item += gridDim.x / CLUSTER) {
     const Work work(p, item);
     const Epilogue epilogue{p, p.batch(work.matrix), work.split};
+    const int row = (work.row_tile * CLUSTER + rank) * USED_ROWS + threadIdx.x / 32 * 16;
+    const int column = work.column_tile * COLUMNS, lane = threadIdx.x % 32;
+    BlockScales<2, SWAPPED ? COLUMNS / 4 : COLUMNS / SLICE> next_scales(p, row + lane / 4, column + lane % 4 * 2);
+    next_scales.load(p, work.k_begin);
     Totals totals = {};
     u32 previous = 0;
     #pragma unroll 1
     for (int k = work.k_begin; k < work.k_end; k += DEPTH, ring.advance()) {
       const u32 lhs = memory.lhs(ring.stage) + own_rows, rhs = memory.rhs(ring.stage);
+      const auto scales = next_scales;
+      next_scales.load(p, k + DEPTH);
       barrier_wait(memory.full(ring.stage), ring.parity);
       if constexpr (FAST) {
         multiply_stage(totals[0], lhs, rhs, true);
@@ -163,7 +170,8 @@ __device__ inline void consume(const Params& p, Memory memory, u32 rank) {
           pin(sums);
           if (slice + 1 == COLUMNS / SLICE) release(memory, ring.stage);
           #pragma unroll
-          for (int i = 0; i < SLICE / 2; ++i) totals[slice][i] += sums[i];
+          for (int i = 0; i < SLICE / 2; ++i)
+            scales.add(totals[slice][i], sums[i], i % 4 / 2, SWAPPED ? i / 4 * 2 + i % 2 : slice);
         }
       }
     }
@@ -172,8 +180,7 @@ __device__ inline void consume(const Params& p, Memory memory, u32 rank) {
       pin(totals[0]);
       release(memory, previous);
     }
-    const int row = (work.row_tile * CLUSTER + rank) * USED_ROWS + threadIdx.x / 32 * 16;
-    store_tile(p, memory, epilogue, totals, row, work.column_tile * COLUMNS, work.matrix, turn);
+    store_tile(p, memory, epilogue, totals, row, column, work.matrix, turn);
   }
   tma_await_reads<0>();
 }

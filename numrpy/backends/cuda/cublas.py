@@ -76,8 +76,11 @@ def _staging(spec: Spec, dtype: dt.DType) -> Staging | None:
 @planner("matmul", "cuda", dtypes=dt.FLOATS + dt.COMPLEX)
 def plan_gemm(call: Call) -> Launch:
     runtime, result = call.runtime, call.result.dtype
-    # FP8 widens to float16 exactly, which keeps it on the tensor cores.
-    operand = dt.float16 if all(x.dtype in dt.FP8 for x in call.operands) else result
+    dtypes, operand = {x.dtype for x in call.operands}, result
+    if dtypes <= set(dt.FP8):
+        operand = dt.float16  # exactly, and that keeps it on the tensor cores
+    elif len(dtypes) == 1:
+        operand = dtypes.pop()  # for a caller that wants the float32 sums of 16-bit operands
     stagings = [_staging(spec, operand) for spec in call.operands]
     specs = [
         staged.spec if staged else x for staged, x in zip(stagings, call.operands, strict=True)

@@ -1,8 +1,8 @@
-// The end of every FP8 product: (sum * scale_a) * scale_b + bias in float32, rounded once.
+// The end of every low-precision product: (sum * scale_a) * scale_b + bias in float32, rounded once.
 //
 // Kernels multiply `lhs` (p.rows x K) by `rhs` (p.columns x K), both with K contiguous. They are A
 // and B, or if SWAPPED B and A, so that the short side of a thin product is always `rhs`.
-// A kernel that covers only part of K has no factors, and stores float32 sums for fp8_finish.cu.
+// A kernel that covers only part of K has no factors, and stores float32 sums for sum_splits.cu.
 
 constexpr bool SWAPPED = ${int(swapped)};
 constexpr int OUT_BYTES = sizeof(Params::Stored_out);

@@ -1,7 +1,7 @@
-// Sums the float32 parts of an FP8 product whose K was split, in order, and applies the epilogue.
+// Sums the float32 parts of a product whose K was split, in order, and applies the epilogue.
 // One thread makes one result.
 $include interface.cuh
-$include fp8_epilogue.cuh
+$include epilogue.cuh
 
 KERNEL(__launch_bounds__(THREADS)) {
   const Index position = (Index)blockIdx.x * THREADS + threadIdx.x, size = p.batches * p.m * p.n;

@@ -1,0 +1,164 @@
+"""Plans `quant.linear` on the tensor cores, and leaves odd shapes to the general kernel."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy.backends.cuda import fp8, quant_tiling
+from numrpy.backends.cuda.cublas import plan_gemm
+from numrpy.backends.cuda.problem import (
+    LEAST_SPLIT,
+    MAX_SIDE,
+    Problem,
+    Side,
+    plan_in_splits,
+    plan_sum,
+)
+from numrpy.backends.gpu.kernel import Port, Walk
+from numrpy.backends.gpu.product import Matrices
+from numrpy.backends.gpu.quant_linear import plan_linear
+from numrpy.core.dispatch import planner
+from numrpy.core.op import Call, Launch, WithWorkspace
+from numrpy.core.spec import ALIGNMENT, make_spec
+from numrpy.core.tensor import Tensor
+from numrpy.layout import ceil_div
+from numrpy.quant.decode import dequantize_op
+from numrpy.quant.formats import ACTIVATION_BLOCK, FP8_DTYPES, Weight
+
+__all__: list[str] = []
+
+_MOST_FUSED_ROWS = 192  # past it, unpacking the weight once for cuBLAS is faster
+_MOST_GENERAL_ROWS = 64  # up to it, no dequantized copy is made whatever the shape
+_HALVES = {dt.float16: "f16", dt.bfloat16: "bf16"}
+
+
+def _matrices(call: Call) -> Matrices:
+    (m, n), k, bias = call.result.shape, call.params["weight"].k, call.operands[-1]
+    strides = {"out": (n, 1), "a": (k, 1), "b": (1, k), "bias": (0, 1)}
+    batch = Walk((1,), dict.fromkeys(strides, (0,)))
+    return Matrices(batch, m, k, n, strides, {} if bias is None else {"bias": bias})
+
+
+def _reordered(launch: Launch, positions: list[int]) -> Launch:
+    """`launch`, taking the op's operands at these positions."""
+    if isinstance(launch, WithWorkspace):
+        inner = launch.launch
+        return WithWorkspace(
+            launch.workspace,
+            lambda workspace, out, *args: inner(workspace, out, *[args[i] for i in positions]),
+        )
+    return lambda out, *args: launch(out, *[args[i] for i in positions])
+
+
+def _present(call: Call, first: int) -> list[int]:
+    return [i for i, spec in enumerate(call.operands) if i >= first and spec is not None]
+
+
+def _plan_blockwise(call: Call) -> Launch | None:
+    """FP8 input times an FP8 weight whose blocks are also 128 long."""
+    weight, (x, _, data, *_) = call.params["weight"], call.operands
+    lines, length = weight.block
+    if (
+        weight.k % ALIGNMENT
+        or min(length, weight.k) != min(ACTIVATION_BLOCK, weight.k)
+        or (lines % 128 and lines < weight.n)
+        or max(x.shape[0], weight.n) * ceil_div(weight.k, ACTIVATION_BLOCK) > MAX_SIDE
+    ):
+        return None
+    summing = fp8.Summing(block_lines=min(lines, weight.n))
+    launch, swapped = fp8.plan_product(
+        call.runtime, _matrices(call), x.dtype, data.dtype, call.result.dtype, summing
+    )
+    return _reordered(launch, ([2, 0, 3, 1] if swapped else [0, 2, 1, 3]) + _present(call, 4))
+
+
+def _granule(weight: Weight) -> int:
+    """The longest run of k, up to 64, that never crosses the end of a block or of a row."""
+    length = weight.block[1] if isinstance(weight.block, tuple) else weight.block
+    return math.gcd(64, weight.k, length if length < weight.k or weight.format == "nf4" else 0)
+
+
+def _scale_fields(weight: Weight) -> dict[str, int]:
+    if isinstance(weight.block, tuple):
+        lines, length = min(weight.block[0], weight.n), min(weight.block[1], weight.k)
+        return {
+            "block_rows": lines,
+            "block_columns": length,
+            "scale_pitch": ceil_div(weight.k, length),
+        }
+    offset = int(np.float32(weight.nested_offset).view(np.uint32))
+    return {"block_shift": weight.block.bit_length() - 1, "nested_offset": offset}
+
+
+def _plan_fused(call: Call) -> Launch | None:
+    runtime, weight, (x, _, data, *parts, _) = call.runtime, call.params["weight"], call.operands
+    if x.dtype not in _HALVES or _granule(weight) < 32:
+        return None
+    matrices, nibbles = _matrices(call), weight.format not in FP8_DTYPES
+    m, k, n = matrices.m, matrices.k, matrices.n
+    tiling = quant_tiling.choose(n, m, nibbles, runtime.generation, runtime.processors)
+    row_tiles, column_tiles = ceil_div(n, tiling.rows), ceil_div(m, tiling.columns)
+    splits, span = matrices.split_k(
+        row_tiles * column_tiles, runtime.processors, 2 * LEAST_SPLIT, k, tiling.depth
+    )
+    names = ("scales", "table", "nested_scales", "nested_table")
+    ports = [Port("lhs", dt.uint8), Port("rhs", dt.uint8)]
+    ports += [Port(name, spec.dtype) for name, spec in zip(names, parts, strict=True) if spec]
+    fields = {"row_tiles": row_tiles, "column_tiles": column_tiles, **_scale_fields(weight)}
+    slots = {
+        **tiling._asdict(),
+        "code": weight.format.removeprefix("fp8_"),
+        "half": _HALVES[x.dtype],
+        "granule": _granule(weight),
+        "nested": parts[-1] is not None,
+    }
+
+    def plan(problem: Problem) -> Launch:
+        kernel = problem.kernel("quant_mma", ports, fields, slots)
+        kernel.groups, kernel.threads = row_tiles * column_tiles * splits, tiling.threads
+        kernel.shared_bytes = tiling.shared_bytes
+        return runtime.prepare(kernel)  # type: ignore[no-any-return]
+
+    sides = Side(data.dtype, n, k // 2 if nibbles else k), Side(x.dtype, m, 2 * k)
+    problem = Problem(matrices, *sides, True, call.result.dtype, splits, span)
+    return _reordered(plan_in_splits(runtime, problem, plan), [2, 0, *_present(call, 3)])
+
+
+def _plan_unpacked(call: Call) -> Launch:
+    """Dequantize to the dtype of `x`, and call cuBLAS."""
+    runtime, weight, (x, _, *parts, bias) = call.runtime, call.params["weight"], call.operands
+    unpack = dequantize_op.prepare(runtime, *parts, weight=weight, dtype=x.dtype)
+    unpacked = make_spec(runtime, x.dtype, (weight.n, weight.k))
+    transposed = make_spec(runtime, x.dtype, (weight.k, weight.n), (1, weight.k))
+    workspace, finish = [unpacked], None
+    if bias is not None or call.result.dtype not in (x.dtype, dt.float32):
+        # The sums stay in float32, so that the result is still rounded only once.
+        sides = Side(x.dtype, x.shape[0], 0), Side(x.dtype, weight.n, 0)
+        _, finish = plan_sum(runtime, Problem(_matrices(call), *sides, False, call.result.dtype))
+        workspace.append(make_spec(runtime, dt.float32, call.result.shape))
+    result = workspace[-1] if finish else call.result
+    multiply = plan_gemm(dataclasses.replace(call, operands=(x, transposed), result=result))
+
+    def launch(scratch: list[Tensor], out: Tensor, rows: Tensor, _: None, *rest: Any) -> None:
+        unpack(scratch[0], *rest[:-1])
+        multiply(scratch[-1] if finish else out, rows, runtime.view(scratch[0], transposed, 0))
+        if finish:
+            finish(out, scratch[-1], *rest[-1:] * (bias is not None))
+
+    return WithWorkspace(tuple(workspace), launch)
+
+
+@planner("linear", "cuda")
+def plan_tensor_cores(call: Call) -> Launch:
+    x, x_scales, data, *_ = call.operands
+    m, k = x.shape
+    if k == 0 or max(m, k, call.result.shape[1]) > MAX_SIDE:
+        return plan_linear(call)
+    if x_scales is not None:
+        return (data.aligned and _plan_blockwise(call)) or plan_linear(call)
+    if m <= _MOST_FUSED_ROWS and data.aligned and (fused := _plan_fused(call)):
+        return fused
+    return plan_linear(call) if m <= _MOST_GENERAL_ROWS else _plan_unpacked(call)
