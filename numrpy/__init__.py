@@ -45,6 +45,7 @@ from numrpy.errors import (
     TransferError,
     UnsupportedDTypeError,
 )
+from numrpy.io import load, save
 from numrpy.ops.arithmetic import (
     abs,
     add,
@@ -278,6 +279,7 @@ __all__ = [
     "less",
     "less_equal",
     "linspace",
+    "load",
     "log",
     "log1p",
     "log2",
@@ -320,6 +322,7 @@ __all__ = [
     "result_type",
     "round",
     "rsqrt",
+    "save",
     "shares_memory",
     "sign",
     "signbit",
