@@ -5,7 +5,6 @@ $include weights.wgsl
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-  stage_table(thread);
   let chunk = group_index(id) * THREADS + thread;
   if (chunk >= params.chunks) { return; }
   var at = chunk * LANES;

@@ -11,7 +11,6 @@ var<workgroup> partial: array<array<f32, THREADS>, ROWS>;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-  stage_table(thread);
   let lane = thread % TEAM;
   let first_row = group_index(id) % params.row_groups * ROWS;
   let column = group_index(id) / params.row_groups * (THREADS / TEAM) + thread / TEAM;
@@ -20,7 +19,7 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
   var sums = array<f32, ROWS>();
   for (var k = lane * LANES; k < end; k += TEAM * LANES) {
     let codes = codes_at(column * params.k + k);
-    let scale = scale_at(column * params.k + k);
+    let scale = scale_in_row(column, k);
 $for i in range(lanes)
     let w${i} = weight_of(codes, ${i}u, scale);
 $end

@@ -59,8 +59,10 @@ def _kernel(
         },
         {
             **tiling._asdict(),
-            "lhs_format": FORMATS[lhs.dtype], "rhs_format": FORMATS[rhs.dtype],
-            "fast": summing.fast, "blockwise": summing.block_lines > 0,
+            "lhs_format": FORMATS[lhs.dtype],
+            "rhs_format": FORMATS[rhs.dtype],
+            "fast": summing.fast,
+            "blockwise": summing.block_lines > 0,
             **slots,
         },
     )

@@ -13,7 +13,7 @@ from numrpy.core.spec import Spec
 from numrpy.dtypes import DType
 from numrpy.layout import ceil_div
 from numrpy.quant.codes import E8M0_SMALLEST_BITS, e8m0_value
-from numrpy.quant.formats import FP4_TABLE, FP8_DTYPES, Weight
+from numrpy.quant.formats import FP8_DTYPES, Weight
 from numrpy.scalar import codec, ir
 from numrpy.scalar import floats as fl
 from numrpy.scalar.ir import F32, U32, Function, Value, select
@@ -39,6 +39,13 @@ def from_float32(dtype: DType) -> Function:
     return ir.trace("encode", lambda x: codec.encode(x, dtype), [F32])
 
 
+def _fp4_value(code: Value) -> Value:
+    """E2M1: a sign, two bits of exponent and one of fraction, with 0.5 its one subnormal."""
+    magnitude = code & 7
+    pattern = select(magnitude < 2, magnitude * (126 << 23), (magnitude << 22) + (126 << 23))
+    return (pattern | ((code & 8) << 28)).bitcast(F32)
+
+
 def _mx_product(value: Value, scale: Value) -> Value:
     """The smallest scale is subnormal, which WebGPU may flush, though its products need not be."""
     is_smallest = fl.bits(scale) == E8M0_SMALLEST_BITS
@@ -51,9 +58,7 @@ def _functions(format: str, is_nested: bool) -> dict[str, Function]:
     functions = {"scaled": ir.trace("scaled", product, [F32, F32])}
     if format == "mxfp4":
         functions["mx_scale"] = ir.trace("mx_scale", e8m0_value, [U32])
-        functions["fp4_value"] = ir.trace(
-            "fp4_value", lambda code: ir.lookup(FP4_TABLE.tolist(), code, F32), [U32]
-        )
+        functions["fp4_value"] = ir.trace("fp4_value", _fp4_value, [U32])
     if format in FP8_DTYPES:
         functions["fp8_value"] = to_float32(FP8_DTYPES[format], "fp8_value")
     if is_nested:
