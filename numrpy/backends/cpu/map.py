@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
+from numrpy.backends.cpu.native_cast import can_cast, cast_into
 from numrpy.backends.cpu.runtime import TRACKED_BYTES, launcher
 from numrpy.core.dispatch import planner
-from numrpy.core.host_cast import cast_into
 from numrpy.core.op import Allocating, Call, Launch, Plan
 from numrpy.core.quiet import quiet
 from numrpy.core.runtime import Array
@@ -69,6 +69,14 @@ def _as(x: Any, dtype: DType) -> Array:
     return converted
 
 
+def _are_in_step(x: Any, out: Spec) -> bool:
+    """Whether both are one run of memory, in the same order."""
+    fills_its_span = out.span[1] - out.span[0] == out.nbytes and min(out.strides, default=1) > 0
+    return (
+        isinstance(x, Spec) and (x.shape, x.strides) == (out.shape, out.strides) and fills_its_span
+    )
+
+
 def _plan_cast(call: Call) -> Launch:
     source, target = call.operands[0].dtype, call.result.dtype
     saturate = call.params.get("saturate", False)
@@ -80,8 +88,11 @@ def _plan_cast(call: Call) -> Launch:
         not {source, target} & set(dt.NARROW_FLOATS)
         and not (source in dt.FLOATS and target in dt.INTEGERS)
     )
-    whole = simple and not saturate  # NumPy does it in one pass, without a temporary
-    return launcher(call, compute if whole else lambda out, x: in_blocks(compute, out, x))
+    if simple and not saturate:  # NumPy does it in one pass, without a temporary
+        return launcher(call, compute)
+    if can_cast(source, target, saturate) and _are_in_step(call.operands[0], call.result):
+        return launcher(call, compute)
+    return launcher(call, lambda out, x: in_blocks(compute, out, x))
 
 
 @planner("map", "cpu")

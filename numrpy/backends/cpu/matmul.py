@@ -1,13 +1,16 @@
 """Matrix products on the CPU: BLAS, over widened tiles where the operands are narrow floats."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from numrpy import dtypes as dt
+from numrpy.backends.cpu import native
+from numrpy.backends.cpu.native_cast import can_cast, cast_into
+from numrpy.backends.cpu.native_product import can_fuse, fused_matmul
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
-from numrpy.core.host_cast import cast_into
 from numrpy.core.op import Call, Launch
 from numrpy.core.runtime import Array
 from numrpy.ops.matmul import product_of
@@ -17,14 +20,19 @@ __all__: list[str] = []
 _TILE_ELEMENTS = 1 << 22  # of a widened tile, when BLAS has many rows to reuse it for
 _CACHED_TILE_ELEMENTS = 1 << 17  # when it has few, and the tile should stay in cache
 _FEW = 32
+_FUSED_ELEMENTS = 1 << 14  # a smaller operand is widened sooner than a fused product is set up
 
-# Looking values up, two bytes at a time, is several times faster than ml_dtypes' cast.
+# Without the C extension, looking up two bytes at a time is several times faster than ml_dtypes.
 _PAIRS = np.arange(1 << 16, dtype=np.uint16)
 _FP8_PAIR_VALUES: dict[dt.DType, Array] = {}
 
 
 def widen(x: Array) -> Array:
     """`x` as `float32`, in its own order of axes."""
+    if can_cast(x.dtype, dt.float32):
+        wide = np.empty_like(x, np.float32)
+        cast_into(x, wide)
+        return wide
     if x.dtype not in dt.FP8:
         return x.astype(np.float32, copy=False)
     if x.ndim >= 2 and x.strides[-2] == 1 and x.strides[-1] != 1:
@@ -37,29 +45,46 @@ def widen(x: Array) -> Array:
     return _FP8_PAIR_VALUES[x.dtype].take(x.view(np.uint16), mode="wrap").view(np.float32)
 
 
+def _finish(total: Array, out: Array, factors: Sequence[Any]) -> None:
+    for combine, x in zip((np.multiply, np.multiply, np.add), factors, strict=False):
+        if x is not None:
+            combine(total, x, out=total)
+    cast_into(total, out)
+
+
+def _fused_product(a: Array, b: Array) -> Array | None:
+    """`a @ b` for matrices, if one is thin and the C extension can read the other as FP8."""
+    (m, k), n = a.shape, b.shape[1]
+    if not (native.is_enabled() and k * max(m, n) >= _FUSED_ELEMENTS):
+        return None
+    if m <= n:
+        return fused_matmul(a, b) if b.dtype in dt.FP8 and can_fuse(a, b) else None
+    return fused_matmul(b.T, a.T).T if a.dtype in dt.FP8 and can_fuse(b.T, a.T) else None
+
+
 def _tiled_product(out: Array, a: Array, b: Array, *factors: Any) -> None:
     """`(a @ b) * scale_a * scale_b + bias` in `float32`, for matrices with equal batch axes."""
     *batch, m, n = out.shape
     k = max(a.shape[-1], 1)
-    if batch and (max(a.size, b.size, out.size) > _TILE_ELEMENTS):
-        step = max(batch[0] * _TILE_ELEMENTS // max(a.size, b.size, out.size), 1)
+    tile = _CACHED_TILE_ELEMENTS if min(m, n) <= _FEW else _TILE_ELEMENTS
+    if batch and (max(a.size, b.size, out.size) > tile):
+        step = max(batch[0] * tile // max(a.size, b.size, out.size), 1)
         for start in range(0, batch[0], step):
             piece = start if step == 1 else slice(start, start + step)
             pieces = [x if x is None else x[piece] for x in factors]
             _tiled_product(out[piece], a[piece], b[piece], *pieces)
         return
-    tile = _CACHED_TILE_ELEMENTS if min(m, n) <= _FEW else _TILE_ELEMENTS
+    if not batch and (fused := _fused_product(a, b)) is not None:
+        _finish(fused, out, factors)
+        return
     side = min(max(tile // k, _FEW), 4096)
     for row in range(0, m, 4 * side):
         rows = slice(row, row + 4 * side)
         left = widen(a[..., rows, :])
         for column in range(0, n, side):
             columns = slice(column, column + side)
-            total = left @ widen(b[..., columns])
-            for combine, x in zip((np.multiply, np.multiply, np.add), factors, strict=False):
-                if x is not None:
-                    combine(total, x[..., rows, columns], out=total)
-            cast_into(total, out[..., rows, columns])
+            pieces = [x if x is None else x[..., rows, columns] for x in factors]
+            _finish(left @ widen(b[..., columns]), out[..., rows, columns], pieces)
 
 
 def _plan_tiled(call: Call) -> Launch:

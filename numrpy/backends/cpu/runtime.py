@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from numrpy.backends.cpu import native
 from numrpy.core.op import Call, Launch
 from numrpy.core.quiet import quiet
 from numrpy.core.runtime import Array, Runtime
@@ -88,6 +89,7 @@ class CpuRuntime(Runtime):
         return {
             "name": platform.machine(),
             "library": f"NumPy {np.__version__}, {blas['name']} {blas.get('version', '')}",
+            "quantized products and casts": native.describe(),
         }
 
 

@@ -1,0 +1,100 @@
+// Threads claim tasks one at a time, and the caller works too. So a job waits only for tasks that
+// have begun, never for a thread that is asleep or has no core, and it needs no helper to finish.
+// One job is shared at a time; a caller that finds the helpers taken works alone.
+#include "pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <time.h>
+
+// Waking a thread can cost as much as a small product, so it stays up this long for the next job.
+enum { AWAKE_NANOSECONDS = 100000, SPINS_PER_YIELD = 64 };
+
+typedef struct {
+    Task *task;
+    const void *job;
+    ptrdiff_t count;
+    atomic_ptrdiff_t next;
+} Tasks;
+
+static atomic_bool taken;
+static Tasks *_Atomic shared;
+static atomic_uint jobs_posted;
+static atomic_int visitors;  // helpers that may hold `shared`, which lives on its caller's stack
+static int sleepers;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t posted = PTHREAD_COND_INITIALIZER;
+
+static void work_through(Tasks *tasks) {
+    for (ptrdiff_t index; (index = tasks->next++) < tasks->count;) tasks->task(tasks->job, index);
+}
+
+static void spin(unsigned turn) {
+    if (turn % SPINS_PER_YIELD == 0) sched_yield();
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+}
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void post(Tasks *tasks) {
+    shared = tasks;
+    pthread_mutex_lock(&lock);
+    jobs_posted++;
+    int asleep = sleepers;
+    pthread_mutex_unlock(&lock);
+    if (tasks->count > asleep) pthread_cond_broadcast(&posted);
+    else for (ptrdiff_t i = 1; i < tasks->count; i++) pthread_cond_signal(&posted);
+}
+
+static void await_job_after(unsigned seen) {
+    int64_t bedtime = nanoseconds() + AWAKE_NANOSECONDS;
+    for (unsigned turn = 1; nanoseconds() < bedtime; turn++) {
+        if (jobs_posted != seen) return;
+        spin(turn);
+    }
+    pthread_mutex_lock(&lock);
+    sleepers++;
+    while (jobs_posted == seen) pthread_cond_wait(&posted, &lock);
+    sleepers--;
+    pthread_mutex_unlock(&lock);
+}
+
+void pool_run(Task *task, const void *job, ptrdiff_t count) {
+    Tasks tasks = {task, job, count, 0};
+    if (count < 2 || atomic_exchange(&taken, 1)) {
+        work_through(&tasks);
+        return;
+    }
+    post(&tasks);
+    work_through(&tasks);
+    shared = NULL;
+    for (unsigned turn = 1; visitors; turn++) spin(turn);
+    taken = 0;
+}
+
+void pool_serve(void) {
+    for (;;) {
+        unsigned seen = jobs_posted;
+        visitors++;
+        Tasks *tasks = shared;
+        if (tasks) work_through(tasks);
+        visitors--;
+        await_job_after(seen);
+    }
+}
+
+void pool_reset(void) {
+    taken = 0;
+    shared = NULL;
+    visitors = sleepers = 0;
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    posted = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+}
