@@ -308,7 +308,7 @@ def _host_pow(x1: Any, x2: Any) -> Any:
 
 
 _pow = Elementwise(
-    "pow", COUNTING, _host_pow, iu=integers.power, f=exponential.pow, c=complex_functions.pow
+    "pow", COUNTING, _host_pow, iu=integers.power, f=exponential.power, c=complex_functions.pow
 )
 
 

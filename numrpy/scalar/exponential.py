@@ -16,7 +16,18 @@ from numrpy.scalar.exact import (
     two_product,
     two_sum,
 )
-from numrpy.scalar.ir import I32, Type, Value, builtin, fma, function, rough_divide, select
+from numrpy.scalar.ir import (
+    I32,
+    Type,
+    Value,
+    builtin,
+    fma,
+    function,
+    leave,
+    rough_divide,
+    select,
+    when,
+)
 
 __all__: list[str] = []
 
@@ -147,6 +158,14 @@ def pow(x: Value, y: Value) -> Value:
     no_real_root = fl.isnegative(x) & fl.isfinite(x) & ~whole
     result = fl.nan_if(no_real_root | fl.isnan(x) | fl.isnan(y), result)
     return select(fl.iszero(y) | (x == 1), 1, result)
+
+
+@function
+def power(x: Value, y: Value) -> Value:
+    """`pow`, except that a square is `x * x`: exact as in NumPy, and far cheaper."""
+    with when(y == 2):
+        leave(x * x)
+    return pow(x, y)
 
 
 @function

@@ -53,11 +53,12 @@ def multiply(a: Any, b: Any) -> Any:
 
 
 def maximum(a: Any, b: Any) -> Any:
-    return select(isnan(a) | (a >= b), a, b)
+    """A tie gives `b`, so that `maximum(-0.0, 0)` is 0.0, as NumPy has it on x86 and Arm."""
+    return select(isnan(a) | (a > b), a, b)
 
 
 def minimum(a: Any, b: Any) -> Any:
-    return select(isnan(a) | (a <= b), a, b)
+    return select(isnan(a) | (a < b), a, b)
 
 
 def _extreme(dtype: DType, *, highest: bool) -> Scalar:

@@ -155,3 +155,13 @@ def test_64_bit_arrays_beside_an_adapter_without_them(webgpu):
         NUMRPY_DEVICE=str(webgpu),
     )
     assert output.split() == ["2.0", "float32", "webgpu"] * 4
+
+
+@pytest.mark.parametrize("dtype", [nr.float32, nr.float64], ids=str)
+def test_a_square_is_rounded_once(device, rng, dtype):
+    x = rng.uniform(-50, 50, 5000).astype(dtype)
+    assert (nr.asarray(x) ** 2).tolist() == (x * x).tolist()
+
+
+def test_a_floor_of_zero_leaves_no_negative_zero(device):
+    assert not nr.signbit(nr.maximum(nr.full(70, -0.0, dtype=nr.float32), 0)).any()
