@@ -70,7 +70,8 @@ class Allocating(NamedTuple):
     plan: Plan
 
 
-class WithWorkspace(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class WithWorkspace:
     """A launch that needs scratch tensors, which it takes as a list before its other arguments.
 
     An ordinary call allocates them afresh; the caller of `Op.prepare` may keep them instead.
