@@ -4,6 +4,7 @@ import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy import layout
+from numrpy.core import dispatch
 from numrpy.core.op import Op, Signature
 from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.runtime import Runtime
@@ -12,8 +13,12 @@ from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.dtypes import DType
 from numrpy.errors import InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.ops.bounds import as_indices
+from numrpy.ops.casting import astype
+from numrpy.ops.views import view
 
 __all__ = ["bincount"]
+
+_BIN_DTYPES = dt.of_kinds("biu")
 
 
 class Bincount(Op):
@@ -49,16 +54,34 @@ class Bincount(Op):
         return Signature(x.dtype, make_spec(runtime, dtype, (minlength,)))
 
 
-_bincount = Bincount("bincount", dt.of_kinds("biu"))
+class Guess(Op):
+    """Totals for a guessed number of bins, and after them the bits of the largest value.
+
+    Where the guess was enough, that saves a pass over the values. A backend need not have it.
+    """
+
+    keywords = ("weights",)
+
+    def rule(self, runtime: Runtime, x: Spec, weights: Spec | None, *, bins: int) -> Signature:
+        dtype = dt.int64 if weights is None else dt.float64
+        return Signature(x.dtype, make_spec(runtime, dtype, (bins + 1,)))
 
 
-def _bins_needed(x: Tensor) -> int:
-    if x.size == 0:
+_bincount, _guess = Bincount("bincount", _BIN_DTYPES), Guess("_bincount_guess", _BIN_DTYPES)
+
+
+def _guessed_bins(x: Tensor) -> int:
+    """As many as cost little to clear beside reading `x`; 0 where no guess is to be made."""
+    key = (x.dtype, x.runtime.backend)
+    if not dispatch.find_planner(_guess, *key) or dispatch.find_override(("bincount", *key)):
         return 0
-    # Read as unsigned, a negative value is the largest, so one pass finds both kinds of extreme.
-    is_signed = x.dtype in dt.SIGNED
-    largest = int((x.view(dt.bits_dtype(x.dtype)) if is_signed else x).max().numpy())
-    if is_signed and largest >> (8 * x.itemsize - 1):
+    return min(max(x.size // 32, 2**18), 2**22)
+
+
+def _bins_needed(x: Tensor, largest_bits: Tensor) -> int:
+    """Read as unsigned, a negative value is the largest, so one number shows both extremes."""
+    largest = int(largest_bits.numpy())
+    if x.dtype in dt.SIGNED and largest >> (8 * x.itemsize - 1):
         raise InvalidValueError(
             f"bincount: x holds {x.min().item()}, and bins start at 0; subtract the smallest value"
         )
@@ -82,6 +105,19 @@ def bincount(x: TensorLike, weights: "TensorLike | None" = None, minlength: int 
     runtime = common_runtime("bincount", (x, weights))
     values = as_indices("bincount", x, runtime)
     amounts = None if weights is None else adopt("bincount", weights, runtime)
-    # Refuse bad operands before reading any.
-    _bincount.result_dtype(runtime, values._spec, None if amounts is None else amounts._spec)
-    return _bincount(values, amounts, minlength=max(minlength, _bins_needed(values)))
+    dtype = _bincount.result_dtype(
+        runtime, values._spec, None if amounts is None else amounts._spec
+    )
+    if values.size == 0:
+        return _bincount(values, amounts, minlength=minlength)
+
+    bins = _guessed_bins(values)
+    if minlength < bins:
+        totals = _guess(values, amounts, bins=bins)
+        length = max(minlength, _bins_needed(values, view(totals, (), (), bins, dt.uint64)))
+        if length <= bins:
+            return astype(view(totals, (length,), (1,)), dtype)
+    else:
+        largest = values.view(dt.bits_dtype(values.dtype)).max()
+        length = max(minlength, _bins_needed(values, largest))
+    return _bincount(values, amounts, minlength=length)

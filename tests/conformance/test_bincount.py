@@ -41,6 +41,27 @@ def test_millions_of_bins(device):
     assert_same_bits(nr.bincount(x, weights), np.bincount(x, weights).astype(np.float32))
 
 
+@pytest.mark.parametrize("largest", [40, 400, 5000, 2**18 - 1, 2**18])
+def test_one_value_far_from_the_rest(device, rng, largest):
+    """CUDA lays out its bins from a sample of the values, and guesses how many there are."""
+    x = rng.integers(0, 5, 50_001, np.int32)
+    x[-1], weights = largest, rng.integers(-9, 9, x.size).astype(np.float32)
+    assert_same_bits(nr.bincount(x), np.bincount(x))
+    for minlength in (0, 2**18 + 2):
+        expected = np.bincount(x, weights, minlength).astype(np.float32)
+        assert_same_bits(nr.bincount(x, weights, minlength), expected)
+
+
+def test_a_registered_kernel_is_used(device):
+    builtin = nr.dispatch_table()["bincount", nr.int8, device.backend]
+    register = nr.register_kernel("bincount", dtypes=[nr.int8], backend=device.backend)
+    register(lambda *args, **kwargs: -builtin(*args, **kwargs))
+    try:
+        assert nr.bincount(np.array([2, 0], np.int8), [1.0, 3.0]).tolist() == [-3, 0, -1]
+    finally:
+        register(builtin)
+
+
 def test_a_count_past_32_bits(cuda):
     assert nr.bincount(nr.zeros(2**32 + 3, nr.uint8)).tolist() == [2**32 + 3]
 

@@ -1,11 +1,11 @@
-"""Plans `bincount` on CUDA: how many bins, in how many copies, each block keeps to itself."""
+"""Plans `bincount` on CUDA: a resident grid, and shared memory for each block's own totals."""
 
 from functools import cache
 
 from numrpy import dtypes as dt
 from numrpy.backends.gpu.kernel import Kernel, Port, lane_port, needs_wide_index
 from numrpy.core.dispatch import planner
-from numrpy.core.op import Call, Launch
+from numrpy.core.op import Call, Launch, WithWorkspace
 from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
@@ -19,12 +19,12 @@ _THREADS = 512
 _BLOCKS_PER_PROCESSOR = 2
 _UNROLL = 4
 _SHARED_BYTES = 96 << 10  # every card from sm_80 on gives a block this much
-_VALUES_PER_THREAD = 16  # at least, to pay for clearing and merging the block's bins
-_FEW_LOCAL_BINS = 1024
+_VALUES_PER_THREAD = 16  # at least
 
 
 @cache
-def _weight(stored: DType, taken_as: DType) -> ir.Function:
+def _weight(stored: DType) -> ir.Function:
+    taken_as = dt.working_dtype(stored) if stored in dt.FLOATS else dt.float64
     return ir.trace(
         "weight",
         lambda raw: codec.decode(codec.cast(raw, stored, taken_as), taken_as),
@@ -32,57 +32,59 @@ def _weight(stored: DType, taken_as: DType) -> ir.Function:
     )
 
 
-def _local_table(bins: int, values: int, itemsize: int) -> tuple[int, int]:
-    """The bins and the copies of each, for a block that sees so many values."""
-    room = min(_SHARED_BYTES // itemsize, max(values // 4, _FEW_LOCAL_BINS))
-    if bins > 8 * room:  # they would catch little, unless small values are the common ones
-        return _FEW_LOCAL_BINS, 1
-    local_bins = min(bins, room)
-    return local_bins, min(1 << (room // local_bins).bit_length() - 1, 32)
-
-
-@planner("bincount", "cuda")
-def plan_bincount(call: Call) -> Launch:
-    runtime, result, (x, weights) = call.runtime, call.result, call.operands
+def _plan_totals(call: Call, bins: int, *, finds_largest: bool) -> Launch:
+    """The launch fills `int64` counts or `float64` sums."""
+    runtime, (x, weights) = call.runtime, call.operands
     inputs = {"x": x} if weights is None else {"x": x, "weights": weights}
-    totals = make_spec(runtime, dt.int64 if weights is None else dt.float64, result.shape)
     lanes = min(runtime.lanes(spec.dtype.itemsize) for spec in inputs.values())
     resident = _BLOCKS_PER_PROCESSOR * runtime.processors
     groups = min(ceil_div(x.size, _THREADS * _VALUES_PER_THREAD), resident)
     groups = max(groups, ceil_div(x.size, 2**31), 1)
     itemsize = 4 if weights is None else 8
-    local_bins, copies = _local_table(result.size, x.size // groups, itemsize)
+    # Clearing and merging a block's shared totals must cost less than its values do.
+    room = min(_SHARED_BYTES // itemsize, max(x.size // groups // 4, _THREADS))
     kernel = Kernel(
         "bincount",
         [
-            Port("totals", totals.dtype, "atomic", writes=True),
+            Port("totals", dt.uint64, "atomic", writes=True),
             *(lane_port(name, spec, lanes, spec.strides[0], ()) for name, spec in inputs.items()),
         ],
         groups,
         fields={
             "count": x.size,
-            "bins": result.size,
-            "local_bins": local_bins,
-            "copies": copies,
+            "bins": bins,
+            "room": room,
             **{f"{name}_step": spec.strides[0] for name, spec in inputs.items()},
         },
-        functions={} if weights is None else {"weight": _weight(weights.dtype, result.dtype)},
+        functions={} if weights is None else {"weight": _weight(weights.dtype)},
         slots={
             "lanes": lanes,
             "unroll": _UNROLL,
             "weighted": weights is not None,
+            "finds_largest": finds_largest,
             "blocks_per_processor": _BLOCKS_PER_PROCESSOR,
         },
-        wide=needs_wide_index(result, *inputs.values()),
+        wide=needs_wide_index(call.result, *inputs.values()),
         threads=_THREADS,
-        shared_bytes=local_bins * copies * itemsize,
+        shared_bytes=room * itemsize,
     )
     accumulate = runtime.prepare(kernel)
+    return lambda totals, *operands: accumulate(assign(totals, 0), *operands[: len(inputs)])
 
-    def launch(out: Tensor, *operands: Tensor) -> None:
-        sums = out if totals.dtype == result.dtype else runtime.empty(totals)
-        accumulate(assign(sums, 0), *operands[: len(inputs)])
-        if sums is not out:
-            assign(out, sums)
 
-    return launch
+@planner("_bincount_guess", "cuda")
+def plan_guess(call: Call) -> Launch:
+    return _plan_totals(call, call.params["bins"], finds_largest=True)
+
+
+@planner("bincount", "cuda")
+def plan_bincount(call: Call) -> Launch:
+    fill = _plan_totals(call, call.result.size, finds_largest=False)
+    if call.result.dtype != dt.float32:
+        return fill
+
+    def launch(workspace: list[Tensor], out: Tensor, x: Tensor, weights: Tensor) -> None:
+        fill(workspace[0], x, weights)
+        assign(out, workspace[0])
+
+    return WithWorkspace((make_spec(call.runtime, dt.float64, call.result.shape),), launch)
