@@ -3,6 +3,7 @@
 A suite is a generator of `Row`s, registered with `@suite`. It checks each result before it yields.
 """
 
+import gc
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -91,6 +92,7 @@ def numrpy_graph(calls: Sequence[Work]) -> Timer:
             call()
         stream.synchronize()
         raw = cupy.cuda.get_current_stream()
+        gc.collect()  # or a tensor of an earlier row might be freed inside the capture
         raw.begin_capture()
         for call in calls:
             call()

@@ -48,9 +48,9 @@ __device__ inline Halves e5m2_to_bf16(u32 word) { return to_bf16<3, 0x400, 15>(w
 
 // A 16x8 tile over 16 values of k. Lane 4g + t gives four of them from rows g and g + 8 and from
 // column g; which four does not matter, so long as all three agree.
-$for half in ("f16", "bf16")
-__device__ inline void mma_${half}(f32 (&sum)[4], Halves top, Halves bottom, Halves column) {
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.${half}.${half}.f32 "
+$for type in ("f16", "bf16")
+__device__ inline void mma_${type}(f32 (&sum)[4], Halves top, Halves bottom, Halves column) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.${type}.${type}.f32 "
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
       : "r"(top.low), "r"(bottom.low), "r"(top.high), "r"(bottom.high),

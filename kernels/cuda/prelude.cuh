@@ -15,8 +15,9 @@ using f64 = double;
 struct alignas(8) u32x2 { u32 x, y; };
 struct alignas(16) u32x4 { u32 x, y, z, w; };
 
+// By value: through a reference, a load from memory would be made one byte at a time.
 template <class To, class From>
-__device__ inline To bit_cast(const From& from) {
+__device__ inline To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
   memcpy(&to, &from, sizeof(To));

@@ -25,16 +25,32 @@ constexpr int RHS_PITCH = 2 * DEPTH + 64, STAGE_BYTES = ROWS * LHS_PITCH + COLUM
 constexpr int TABLE_BYTES = NIBBLES ? 256 * 128 : 0, SCALE_PITCH = ROWS + 2;
 constexpr int STAGES_START = TABLE_BYTES + WINDOW * SCALE_PITCH * 4;
 
+// One thread's part in copying tiles of HEIGHT x BYTES, one after another along their rows.
 template <int HEIGHT, int BYTES, int PITCH>
-__device__ inline void copy_tile(u32 tile, const u8* source, Index pitch, int rows, int bytes) {
-  constexpr int UNITS = BYTES / 16;
-  #pragma unroll
-  for (int first = 0; first < HEIGHT * UNITS; first += THREADS) {
-    const int row = (first + threadIdx.x) / UNITS, byte = (first + threadIdx.x) % UNITS * 16;
-    if (row < min(rows, HEIGHT))
-      copy_async(tile + row * PITCH + byte, source + row * pitch + (byte < bytes ? byte : 0), byte < bytes ? 16 : 0);
+struct Copier {
+  static constexpr int UNITS = BYTES / 16, ROWS_AT_ONCE = THREADS / UNITS;
+  static_assert(THREADS % UNITS == 0);
+  const u8* source;
+  Index step;
+  u32 target;
+  int rows_left, bytes_left;
+
+  __device__ Copier(u32 tile, const u8* matrix, Index pitch, int rows, int bytes) {
+    const int row = threadIdx.x / UNITS, byte = threadIdx.x % UNITS * 16;
+    source = matrix + row * pitch + byte, step = ROWS_AT_ONCE * pitch;
+    target = tile + row * PITCH + byte;
+    rows_left = min(rows, HEIGHT) - row, bytes_left = bytes - byte;
   }
-}
+
+  // What lies past the end of a row is not read, and arrives as zeros.
+  __device__ void copy_next(int stage) {
+    #pragma unroll
+    for (int i = 0; i * ROWS_AT_ONCE < HEIGHT; ++i)
+      if (i * ROWS_AT_ONCE < rows_left)
+        copy_async(target + stage * STAGE_BYTES + i * ROWS_AT_ONCE * PITCH, source + i * step, bytes_left > 0 ? 16 : 0);
+    source += BYTES, bytes_left -= BYTES;
+  }
+};
 
 // One thread's share of a window of scales. It is read a window ahead, to hide the latency.
 struct ScaleWindow {
@@ -140,16 +156,16 @@ KERNEL(__launch_bounds__(THREADS, 1)) {
   const int rows = p.rows - first_row, columns = p.columns - first_column;
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const int warp_row = warp % WARPS_DOWN * 16 * TILES, warp_k = warp / WARPS_DOWN * 64;
-  const u8* const lhs = p.lhs + first_row * p.lhs_pitch;
-  const u8* const rhs = p.rhs + first_column * p.rhs_pitch;
+  const int length = work.k_end - work.k_begin;
+  Copier<ROWS, LHS_BYTES, LHS_PITCH> lhs(
+      shared_address(stages), p.lhs + first_row * p.lhs_pitch + (work.k_begin >> NIBBLES),
+      p.lhs_pitch, rows, length >> NIBBLES);
+  Copier<COLUMNS, 2 * DEPTH, RHS_PITCH> rhs(
+      shared_address(stages) + ROWS * LHS_PITCH, p.rhs + first_column * p.rhs_pitch + 2 * work.k_begin,
+      p.rhs_pitch, columns, 2 * length);
 
   const auto fetch = [&](int k, int stage) {
-    if (k < work.k_end) {
-      const u32 tile = shared_address(stages) + stage * STAGE_BYTES;
-      const int left = min(work.k_end - k, DEPTH);
-      copy_tile<ROWS, LHS_BYTES, LHS_PITCH>(tile, lhs + (k >> NIBBLES), p.lhs_pitch, rows, left >> NIBBLES);
-      copy_tile<COLUMNS, 2 * DEPTH, RHS_PITCH>(tile + ROWS * LHS_PITCH, rhs + 2 * (Index)k, p.rhs_pitch, columns, 2 * left);
-    }
+    if (k < work.k_end) lhs.copy_next(stage), rhs.copy_next(stage);
     commit_copies();
   };
 

@@ -1,6 +1,9 @@
 """Dense float and complex products through cuBLAS, summed in at least `float32` and never TF32."""
 
 import itertools
+import weakref
+from ctypes import CDLL, byref, c_int, c_longlong, c_void_p
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,11 +16,11 @@ from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
-from numrpy.errors import DeviceUnavailableError
+from numrpy.errors import DeviceUnavailableError, OutOfMemoryError
 
 __all__: list[str] = []
 
-# cudaDataType_t, cublasComputeType_t and cublasMath_t.
+# Values of cuBLAS's enumerations.
 _DATA_TYPES = {
     dt.float32: 0,
     dt.float64: 1,
@@ -29,26 +32,63 @@ _DATA_TYPES = {
 _COMPUTE_32F, _COMPUTE_64F = 68, 70
 _DISALLOW_REDUCED_PRECISION_REDUCTION = 16
 _DEFAULT_ALGORITHM = -1
+_ALLOCATION_FAILED = 3
 _MAX_INT = 2**31 - 1
 
 
+_MATRIX = (c_void_p, c_int, c_int, c_longlong)  # address, type, leading dimension, batch stride
+_SIGNATURES = {
+    "cublasCreate_v2": (c_void_p,),
+    "cublasDestroy_v2": (c_void_p,),
+    "cublasSetMathMode": (c_void_p, c_int),
+    "cublasSetStream_v2": (c_void_p, c_void_p),
+    "cublasGemmStridedBatchedEx": (
+        *(c_void_p, *[c_int] * 5, c_void_p, *_MATRIX, *_MATRIX),
+        *(c_void_p, *_MATRIX, *[c_int] * 3),
+    ),
+}
+
+
+@cache
+def _library() -> Any:
+    """The library that CuPy uses, called directly: CuPy refuses it inside a graph capture."""
+    try:
+        library = CDLL(libraries.load("cuda.pathfinder").load_nvidia_dynamic_lib("cublas").abs_path)
+    except (OSError, RuntimeError) as error:
+        raise DeviceUnavailableError(
+            f"matmul needs cuBLAS ({str(error).splitlines()[0]}); {libraries.INSTALL_ADVICE}"
+        ) from None
+    for name, arguments in _SIGNATURES.items():
+        getattr(library, name).argtypes = arguments
+    return library
+
+
+def _call(name: str, *arguments: Any) -> None:
+    status = getattr(_library(), name)(*arguments)
+    if status == _ALLOCATION_FAILED:
+        raise OutOfMemoryError("matmul: cuBLAS is out of memory; free other tensors")
+    if status:
+        raise DeviceUnavailableError(f"matmul: {name} failed with cuBLAS status {status}")
+
+
 class _Handle:
-    """Our own, so that no other user of CuPy can change its math mode."""
+    """One for each thread. It is our own, so that nobody else can change its math mode."""
 
     def __init__(self) -> None:
-        self.pointer = 0
-        try:
-            self.library = libraries.load("cupy_backends.cuda.libs.cublas")
-            self.pointer = self.library.create()
-        except RuntimeError as error:
-            raise DeviceUnavailableError(
-                f"matmul: cuBLAS did not start ({error}); {libraries.INSTALL_ADVICE}"
-            ) from None
-        self.library.setMathMode(self.pointer, _DISALLOW_REDUCED_PRECISION_REDUCTION)
+        self.pointer, self._stream = c_void_p(), None
+        _call("cublasCreate_v2", byref(self.pointer))
+        _call("cublasSetMathMode", self.pointer, _DISALLOW_REDUCED_PRECISION_REDUCTION)
+        weakref.finalize(self, _destroy, self.pointer).atexit = False
 
-    def __del__(self) -> None:
-        if self.pointer and not libraries.fork_guard.forked:
-            self.library.destroy(self.pointer)
+    def use(self, stream: Any) -> None:
+        if stream is not self._stream:
+            _call("cublasSetStream_v2", self.pointer, stream.ptr)
+            self._stream = stream
+
+
+def _destroy(handle: c_void_p) -> None:
+    if not libraries.fork_guard.forked:
+        _library().cublasDestroy_v2(handle)
 
 
 def _as_column_major(rows: int, columns: int, row: int, column: int) -> tuple[bool, int] | None:
@@ -105,7 +145,8 @@ def plan_gemm(call: Call) -> Launch:
 
     def gemm(handle: Any, out: Tensor, a: Tensor, b: Tensor, position: tuple[int, ...]) -> None:
         # cuBLAS is column-major, so it computes out.T = b.T @ a.T.
-        handle.library.gemmStridedBatchedEx(
+        _call(
+            "cublasGemmStridedBatchedEx",
             *(handle.pointer, b_form[0], a_form[0], n, m, k, one.ctypes.data),
             *described("b", b, b_form[1], position),
             *described("a", a, a_form[1], position),
@@ -119,6 +160,7 @@ def plan_gemm(call: Call) -> Launch:
         with runtime.activated():
             if not hasattr(runtime.per_thread, "cublas"):
                 runtime.per_thread.cublas = _Handle()
+            runtime.per_thread.cublas.use(runtime.current_stream())
             for x in (a, b, out):
                 x._storage.share_with(runtime.current_stream(), x is out)
             for position in itertools.product(*ranges):

@@ -155,7 +155,7 @@ def _plan_unpacked(call: Call) -> Launch:
 def plan_tensor_cores(call: Call) -> Launch:
     x, x_scales, data, *_ = call.operands
     m, k = x.shape
-    if k == 0 or max(m, k, call.result.shape[1]) > MAX_SIDE:
+    if k == 0 or max(m, 2 * k, call.result.shape[1]) > MAX_SIDE:
         return plan_linear(call)
     if x_scales is not None:
         return (data.aligned and _plan_blockwise(call)) or plan_linear(call)

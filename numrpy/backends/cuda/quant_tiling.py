@@ -53,10 +53,11 @@ def choose(n: int, m: int, nibbles: bool, generation: int, processors: int) -> T
         waves = ceil_div(ceil_div(n, 16 * height) * ceil_div(m, columns), processors)
         return waves * (height + 1)  # starting a block costs about as much as 16 more rows
 
-    # Two tiles share each load of the input, which matters once that is wider than the weights.
-    tiles = 1 if columns <= 16 else 2
-    warps_down = min(range(2, 9, tiles), key=cost) // tiles
-    warps_along = 8 if warps_down <= 4 and columns <= 16 else 4
+    # A warp's tiles share each load of the input, so it takes as many as its registers hold.
+    if columns <= 16:
+        tiles, warps_down, warps_along = min(range(1, 9), key=cost), 1, 8
+    else:
+        tiles, warps_down, warps_along = 2, min(range(2, 9, 2), key=cost) // 2, 4
     while True:
         tiling = Tiling(nibbles, columns, tiles, warps_down, warps_along, 64 * warps_along)
         tiling = tiling.filled(_SHARED_BYTES.get(generation, _LEAST_SHARED_BYTES))

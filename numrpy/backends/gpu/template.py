@@ -41,5 +41,7 @@ def _compiled(folder: str, file: str) -> CodeType:
 
 def render(folder: str, file: str, slots: Mapping[str, Any]) -> str:
     lines: list[str] = []
-    exec(_compiled(folder, file), {**slots, "_write": lines.append})
+    names = {**slots, "_write": lines.append}
+    exec(_compiled(folder, file), names)
+    assert all(names[slot] is slots[slot] for slot in slots), f"a $for in {file} overwrote a slot"
     return "\n".join(lines) + "\n"
