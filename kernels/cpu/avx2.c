@@ -4,7 +4,7 @@
 
 #include "jobs.h"
 
-#define KERNEL static __attribute__((target("avx2,fma,f16c")))
+#define KERNEL static __attribute__((target("avx2,bmi2,fma,f16c")))
 #define INLINE KERNEL inline __attribute__((always_inline))
 
 typedef __m256 Vector;
@@ -30,16 +30,12 @@ INLINE void make_decoder(const Weight *w, Decoder *d) {
 
 INLINE float decoding_gain(Format format) { return format == E4M3 ? 256 : 1; }
 
-INLINE void decode_4_bit(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
-    // A byte to each word, in the order that the unpacking below undoes; then a code to each byte.
-    const __m256i order = _mm256_setr_epi8(
-        0, -1, 1, -1, 4, -1, 5, -1, 8, -1, 9, -1, 12, -1, 13, -1,
-        2, -1, 3, -1, 6, -1, 7, -1, 10, -1, 11, -1, 14, -1, 15, -1);
-    __m256i words = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)codes));
-    words = _mm256_shuffle_epi8(words, order);
-    __m256i indices = format == NF4
-        ? _mm256_srli_epi16(_mm256_mullo_epi16(words, _mm256_set1_epi16(0x1001)), 4)
-        : _mm256_and_si256(words | _mm256_slli_epi16(words, 4), _mm256_set1_epi8(15));
+INLINE __m256i in_both_halves(const uint8_t *codes) {
+    return _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)codes));
+}
+
+// Vector p gets the values of bytes 4p to 4p + 3 of each half of `indices`.
+INLINE void look_up(Format format, const Decoder *d, __m256i indices, Vector out[PARTS]) {
     __m256i bytes[4], low[2] = {{0}}, high[2];
     for (int b = 0; b < 4; b++) bytes[b] = _mm256_shuffle_epi8(d->planes[b], indices);
     if (format == NF4) {  // the low halves of MXFP4's values are zero
@@ -52,6 +48,18 @@ INLINE void decode_4_bit(Format format, const Decoder *d, const uint8_t *codes, 
         out[2 * i] = (Vector)_mm256_unpacklo_epi16(low[i], high[i]);
         out[2 * i + 1] = (Vector)_mm256_unpackhi_epi16(low[i], high[i]);
     }
+}
+
+INLINE void decode_4_bit(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
+    // A byte to each word, in the order that `look_up` undoes; then a code to each byte.
+    const __m256i order = _mm256_setr_epi8(
+        0, -1, 1, -1, 4, -1, 5, -1, 8, -1, 9, -1, 12, -1, 13, -1,
+        2, -1, 3, -1, 6, -1, 7, -1, 10, -1, 11, -1, 14, -1, 15, -1);
+    __m256i words = _mm256_shuffle_epi8(in_both_halves(codes), order);
+    __m256i indices = format == NF4
+        ? _mm256_srli_epi16(_mm256_mullo_epi16(words, _mm256_set1_epi16(0x1001)), 4)
+        : _mm256_and_si256(words | _mm256_slli_epi16(words, 4), _mm256_set1_epi8(15));
+    look_up(format, d, indices, out);
 }
 
 // E5M2 is the top of a float16. E4M3, one bit lower, is a float16 worth 1/256 as much, once bit 14
@@ -72,8 +80,17 @@ INLINE void decode(Format format, const Decoder *d, const uint8_t *codes, Vector
     else decode_fp8(format, codes, out);
 }
 
+// In each vector, the even codes and then the odd ones.
+INLINE void decode_shuffled(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
+    const int even = format == NF4 ? 4 : 0, odd = 4 - even;
+    __m256i indices = _mm256_srlv_epi64(in_both_halves(codes), _mm256_setr_epi64x(even, even, odd, odd));
+    look_up(format, d, _mm256_and_si256(indices, _mm256_set1_epi8(15)), out);
+}
+
+INLINE int shuffled_place(int i) { return i / LANES * LANES + i % 2 * 4 + i % LANES / 2; }
+
 #include "multiply.h"
 #include "multiply_columns.h"
 
-const Level avx2 = {"avx2", convert, dequantize, multiply, multiply_columns};
+const Level avx2 = {"avx2", convert, dequantize, multiply, multiply_columns, arrange_inputs};
 #endif

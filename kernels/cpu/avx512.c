@@ -4,7 +4,7 @@
 
 #include "jobs.h"
 
-#define KERNEL static __attribute__((target("avx512f,avx512bw,avx512vl,avx512dq,fma,f16c")))
+#define KERNEL static __attribute__((target("avx512f,avx512bw,avx512vl,avx512dq,bmi2,fma,f16c")))
 #define INLINE KERNEL inline __attribute__((always_inline))
 
 typedef __m512 Vector;
@@ -43,8 +43,17 @@ INLINE void decode(Format format, const Decoder *d, const uint8_t *codes, Vector
     out[1] = _mm512_cvtph_ps(_mm512_extracti64x4_epi64(halves, 1));
 }
 
+// The even codes of a STEP, and then the odd ones.
+INLINE void decode_shuffled(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
+    __m512i bytes = _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)codes));
+    out[format == NF4] = _mm512_permutexvar_ps(bytes, d->table);
+    out[format != NF4] = _mm512_permutexvar_ps(_mm512_srli_epi32(bytes, 4), d->table);
+}
+
+INLINE int shuffled_place(int i) { return i % 2 * LANES + i / 2; }
+
 #include "multiply.h"
 #include "multiply_columns.h"
 
-const Level avx512 = {"avx512", convert, dequantize, multiply, multiply_columns};
+const Level avx512 = {"avx512", convert, dequantize, multiply, multiply_columns, arrange_inputs};
 #endif

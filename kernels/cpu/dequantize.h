@@ -23,11 +23,15 @@ INLINE ptrdiff_t scale_origin(const Weight *w, ptrdiff_t row) {
     return row / w->block_rows * w->scale_stride;
 }
 
-INLINE float scale_at(Format scale_format, const Weight *w, ptrdiff_t index) {
-    if (scale_format == FLOAT32) return ((const float *)w->scales)[index];
+INLINE float nested_scale(const Weight *w, uint8_t code, float group_scale) {
+    return w->nested_table[code] * group_scale + w->nested_offset;
+}
+
+INLINE float scale_at(const Weight *w, ptrdiff_t index) {
+    if (w->scale_format == FLOAT32) return ((const float *)w->scales)[index];
     uint8_t code = ((const uint8_t *)w->scales)[index];
-    if (scale_format == E8M0) return widened(E8M0, code);
-    return w->nested_table[code] * w->nested_scales[index >> w->nested_shift] + w->nested_offset;
+    if (w->scale_format == E8M0) return widened(E8M0, code);
+    return nested_scale(w, code, w->nested_scales[index >> w->nested_shift]);
 }
 
 INLINE float value_at(Format format, const Weight *w, ptrdiff_t position) {
@@ -43,7 +47,7 @@ INLINE void dequantize_span(
     const ptrdiff_t covered = scale_origin(w, row) + column;
     ptrdiff_t position = row * w->stride + column, block = covered / w->block;
     for (ptrdiff_t run = w->block - covered % w->block; count; run = w->block) {
-        const float scale = scale_at(w->scale_format, w, block++);
+        const float scale = scale_at(w, block++);
         run = MIN(run, count);
         count -= run;
         if (is_4_bit(format) && position & 1) run--, *out++ = value_at(format, w, position++) * scale;

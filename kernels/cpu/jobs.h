@@ -9,7 +9,7 @@
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define UNROLLED _Pragma("GCC unroll 8")  // so that arrays of vectors become registers
+#define UNROLLED _Pragma("GCC unroll 32")  // so that arrays of vectors become registers
 
 enum {
     STEP = 32,             // weights that are decoded together
@@ -70,6 +70,7 @@ typedef struct {
 typedef struct {
     const char *name;
     Task *convert, *dequantize, *multiply, *multiply_columns;
+    void (*arrange_inputs)(const Product *);  // reorders `x` in place, once, before `multiply`
 } Level;
 
 extern const Level avx512, avx2, portable;

@@ -19,7 +19,8 @@ static void find_levels(void) {
     level_count = 0;
 #if defined(__x86_64__)
     // Every processor with AVX2 and FMA has F16C, which not every compiler can ask about.
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")
+        && __builtin_cpu_supports("bmi2")) {
         if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw")
             && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
             levels[level_count++] = &avx512;
@@ -161,7 +162,7 @@ static bool get_product(
     Held *held, PyObject *x, PyObject *out, int out_format, ptrdiff_t max_rows, ptrdiff_t n,
     ptrdiff_t k, Product *p
 ) {
-    return get_matrix(held, x, FLOAT32, 0, &p->x)
+    return get_matrix(held, x, FLOAT32, PyBUF_WRITABLE, &p->x)
         && get_matrix(held, out, out_format, PyBUF_WRITABLE, &p->out)
         && require(p->x.rows > 0 && p->x.rows <= max_rows, "few rows of x")
         && require(p->x.columns == pieces(k, STEP) * STEP, "x padded to whole steps")
@@ -178,7 +179,10 @@ static PyObject *py_multiply(PyObject *Py_UNUSED(module), PyObject *args) {
         && get_weight(&held, weight, w)
         && get_product(&held, x, out, format, MAX_ROWS, w->rows, w->columns, &p)
         && get_bias(&held, bias, w->rows, &p.bias);
-    if (valid) run(level->multiply, &p, pieces(w->rows, TASK_ROWS), p.x.rows * w->rows * w->columns);
+    if (valid) {
+        level->arrange_inputs(&p);
+        run(level->multiply, &p, pieces(w->rows, TASK_ROWS), p.x.rows * w->rows * w->columns);
+    }
     return finish(&held, valid);
 }
 
@@ -227,7 +231,7 @@ static PyObject *py_serve(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)
 static PyMethodDef methods[] = {
     {"convert", py_convert, METH_VARARGS, "convert(x, x_format, out, out_format, bias, saturate)"},
     {"dequantize", py_dequantize, METH_VARARGS, "dequantize(weight, first_row, out, out_format)"},
-    {"multiply", py_multiply, METH_VARARGS, "multiply(weight, x, out, out_format, bias)"},
+    {"multiply", py_multiply, METH_VARARGS, "multiply(weight, x, out, out_format, bias); spoils x"},
     {"multiply_columns", py_multiply_columns, METH_VARARGS, "the same, without a bias"},
     {"levels", py_levels, METH_NOARGS, "The instruction sets of this processor, fastest first."},
     {"select", py_select, METH_VARARGS, "Use the level that has this index."},

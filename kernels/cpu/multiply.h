@@ -5,8 +5,12 @@
 // one span of a row in float32, and then the spans are summed, so the error is that of a float32
 // BLAS or less. The order of a sum depends on the shapes and the level, never on the threads.
 //
-// Besides what dequantize.h needs, the includer defines `multiply_add`, `sum_lanes`, and what its
-// registers have room for: PANEL_ROWS by X_TILE sums, or STREAMS by DIRECT_ROWS.
+// Besides what dequantize.h needs, the includer defines:
+//   multiply_add, sum_lanes
+//   decode_shuffled         `decode` for 4-bit codes, in whatever order is fastest
+//   shuffled_place          where in that order each code of a STEP goes
+//   PANEL_ROWS              so that PANEL_ROWS by X_TILE sums fit in registers
+//   STREAMS, DIRECT_ROWS    likewise, the rows of the weight and of x when there is no panel
 #pragma once
 
 #include "dequantize.h"
@@ -25,14 +29,34 @@ INLINE Vector splat(float value) { return value - (Vector){0}; }
 // Scales from `first` on, in `buffer` unless they are stored as floats.
 KERNEL const float *scales_from(const Weight *w, ptrdiff_t first, int count, float *restrict buffer) {
     if (w->scale_format == FLOAT32) return (const float *)w->scales + first;
-    if (w->scale_format == E8M0) for (int i = 0; i < count; i++) buffer[i] = scale_at(E8M0, w, first + i);
-    else for (int i = 0; i < count; i++) buffer[i] = scale_at(NESTED, w, first + i);
+    const uint8_t *codes = (const uint8_t *)w->scales + first;
+    if (w->scale_format == E8M0) {
+        for (int i = 0; i < count; i++) buffer[i] = widened(E8M0, codes[i]);
+        return buffer;
+    }
+    for (ptrdiff_t i = 0, group = first >> w->nested_shift; i < count; group++) {
+        const ptrdiff_t end = MIN(count, ((group + 1) << w->nested_shift) - first);
+        for (; i < end; i++) buffer[i] = nested_scale(w, codes[i], w->nested_scales[group]);
+    }
     return buffer;
 }
 
-// Whether every STEP of every row has one scale, which a shift finds.
-INLINE bool is_regular(const Weight *w) {
-    return w->columns % STEP == 0 && w->block >= STEP && (w->block & (w->block - 1)) == 0;
+// Without a panel, every STEP of every row must have one scale, which a shift finds.
+INLINE bool is_direct(const Product *p) {
+    const Weight *w = &p->weight;
+    const bool is_power_of_two = (w->block & (w->block - 1)) == 0;
+    return p->x.rows <= DIRECT_ROWS && w->columns % STEP == 0 && w->block >= STEP && is_power_of_two;
+}
+
+KERNEL void arrange_inputs(const Product *p) {
+    if (!is_direct(p) || !is_4_bit(p->weight.format)) return;
+    for (int m = 0; m < p->x.rows; m++) {
+        for (ptrdiff_t k = 0; k < p->x.columns; k += STEP) {
+            float *x = element(&p->x, m, k), shuffled[STEP];
+            UNROLLED for (int i = 0; i < STEP; i++) shuffled[shuffled_place(i)] = x[i];
+            memcpy(x, shuffled, sizeof shuffled);
+        }
+    }
 }
 
 // Adds one span of the given rows of the weight, times `x_rows` rows of x, to `sums`.
@@ -60,7 +84,8 @@ INLINE void add_direct_span(
         UNROLLED for (int s = 0; s < STREAMS; s++) {
             Vector values[PARTS], scale = splat(scales[s][(phase[s] + k) >> shift]);
             __builtin_prefetch(codes[s] + PREFETCH_BYTES);
-            decode(format, decoder, codes[s], values);
+            if (is_4_bit(format)) decode_shuffled(format, decoder, codes[s], values);
+            else decode(format, decoder, codes[s], values);
             codes[s] += step_bytes;
             UNROLLED for (int m = 0; m < x_rows; m++) {
                 Vector partial = values[0] * load(x[m] + k);
@@ -150,7 +175,7 @@ KERNEL void multiply(const void *job, ptrdiff_t task) {
     Totals totals;
     Decoder decoder;
     make_decoder(&p->weight, &decoder);
-    if (p->x.rows <= DIRECT_ROWS && is_regular(&p->weight)) {
+    if (is_direct(p)) {
         WITH_WEIGHT_FORMAT(p->weight.format, WITH_COUNT(p->x.rows, DIRECT_ROWS,
             multiply_directly(FORMAT, COUNT, p, &decoder, first, count, totals)))
     } else {

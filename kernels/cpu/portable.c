@@ -50,7 +50,13 @@ INLINE void decode(Format format, const Decoder *d, const uint8_t *codes, Vector
     }
 }
 
+INLINE void decode_shuffled(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
+    decode(format, d, codes, out);
+}
+
+INLINE int shuffled_place(int i) { return i; }
+
 #include "multiply.h"
 #include "multiply_columns.h"
 
-const Level portable = {"portable", convert, dequantize, multiply, multiply_columns};
+const Level portable = {"portable", convert, dequantize, multiply, multiply_columns, arrange_inputs};

@@ -31,7 +31,7 @@ def test_it_is_built_with_every_level_of_this_processor():
     assert "portable" in levels, "install a C compiler, and run: pip install -e ."
     if (platform.system(), platform.machine()) == ("Linux", "x86_64"):
         flags = set(Path("/proc/cpuinfo").read_text().split())
-        assert ("avx2" in levels) == ({"avx2", "fma"} <= flags)
+        assert ("avx2" in levels) == ({"avx2", "bmi2", "fma"} <= flags)
         assert ("avx512" in levels) == ({"avx512f", "avx512bw", "avx512vl", "avx512dq"} <= flags)
 
 

@@ -14,10 +14,12 @@ from numrpy.layout import ceil_div, round_up
 __all__: list[str] = []
 
 # As in kernels/cpu/jobs.h.
-FUSED_ROWS = 64
-FUSED_COLUMN_ROWS = 16
+_SLAB_ROWS = 64
+_COLUMN_ROWS = 16
 _STEP = 32
 
+# Up to this many rows, decoding the weight again for each slab beats writing tiles for BLAS.
+_FUSED_ROWS = {"avx512": 256, "avx2": 128, "portable": _SLAB_ROWS}
 _LINE = 16  # floats in a cache line; a vector that straddles two loads at half the speed
 _TILE_ELEMENTS = 1 << 22  # of the weight, and of the sums, for each call of BLAS
 _MIN_TILE_ROWS = 256
@@ -69,9 +71,13 @@ def _tile_rows(m: int, n: int, k: int) -> int:
     return ceil_div(n, ceil_div(n, max(_TILE_ELEMENTS // max(m, k), _MIN_TILE_ROWS)))
 
 
+def _is_fused(m: int) -> bool:
+    return m <= _FUSED_ROWS[native.level()]
+
+
 def _pieces(m: int, n: int, k: int) -> list[tuple[int, int]]:
     """The shapes of the padded input and, for BLAS, of a tile of the weight and of its sums."""
-    if m <= FUSED_ROWS:
+    if _is_fused(m):
         return [(m, round_up(k, _STEP))]
     rows = _tile_rows(m, n, k)
     return [(m, k), (rows, k), (m, rows)]
@@ -97,15 +103,23 @@ def _fill(inputs: Array, x: Array | Packed, k: int) -> Array:
     return inputs
 
 
+def _multiply(out: Array, inputs: Array, weight: Packed, bias: Array | None) -> None:
+    """It spoils `inputs`."""
+    kernels, out_format = native.kernels(out.size * weight.layout.columns), FLOAT_FORMATS[out.dtype]
+    slab = ceil_div(len(out), ceil_div(len(out), _SLAB_ROWS))
+    for start in range(0, len(out), slab):
+        rows = slice(start, start + slab)
+        kernels.multiply(weight, inputs[rows], bits(out[rows]), out_format, bias)
+
+
 def linear(
     out: Array, x: Array | Packed, weight: Packed, bias: Array | None, scratch: Sequence[Array]
 ) -> None:
     """`out = x @ weight.T + bias`, where K is not 0, `out` has dense rows and `bias` is float32."""
     (m, n), k = out.shape, weight.layout.columns
     pieces = [_aligned(s, *shape) for s, shape in zip(scratch, _pieces(m, n, k), strict=True)]
-    if m <= FUSED_ROWS:
-        inputs, out_format = _fill(pieces[0], x, k), FLOAT_FORMATS[out.dtype]
-        native.kernels(m * n * k).multiply(weight, inputs, bits(out), out_format, bias)
+    if _is_fused(m):
+        _multiply(out, _fill(pieces[0], x, k), weight, bias)
         return
     inputs, tile, sums = pieces
     inputs = x if isinstance(x, np.ndarray) and x.dtype == inputs.dtype else _fill(inputs, x, k)
@@ -120,8 +134,8 @@ def linear(
 def can_fuse(x: Array, weight: Array) -> bool:
     """Whether `fused_matmul` takes these matrices, the second of which is FP8."""
     if weight.strides[0] == 1:
-        return len(x) <= FUSED_ROWS
-    return weight.strides[1] == 1 and len(x) <= FUSED_COLUMN_ROWS
+        return _is_fused(len(x))
+    return weight.strides[1] == 1 and len(x) <= _COLUMN_ROWS
 
 
 def fused_matmul(x: Array, weight: Array) -> Array:
@@ -129,9 +143,10 @@ def fused_matmul(x: Array, weight: Array) -> Array:
     (m, k), n = x.shape, weight.shape[1]
     width = round_up(k, _STEP)
     inputs = _fill(_aligned(np.empty(m * width + _LINE, np.float32), m, width), x, k)
-    out, kernels = np.empty((m, n), np.float32), native.kernels(m * n * k)
+    out = np.empty((m, n), np.float32)
     if weight.strides[0] == 1:
-        kernels.multiply(packed_fp8(weight.T, _ONE, n, k), inputs, out, Format.FLOAT32, None)
+        _multiply(out, inputs, packed_fp8(weight.T, _ONE, n, k), None)
     else:
-        kernels.multiply_columns(packed_fp8(weight, _ONE, k, n), inputs, out, Format.FLOAT32)
+        packed = packed_fp8(weight, _ONE, k, n)
+        native.kernels(m * n * k).multiply_columns(packed, inputs, out, Format.FLOAT32)
     return out
