@@ -10,7 +10,7 @@
 
 typedef float UnalignedVector __attribute__((vector_size(sizeof(Vector)), aligned(4), may_alias));
 
-enum { PREFETCH_BYTES = 1024 };
+enum { PREFETCH_BYTES = 3072 };
 
 INLINE Vector load(const float *from) { return *(const UnalignedVector *)from; }
 
