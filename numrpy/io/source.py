@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from numrpy.core.runtime import Array
-from numrpy.errors import FormatError
+from numrpy.errors import FormatError, OutOfMemoryError
 
 __all__: list[str] = []
 
@@ -52,6 +52,16 @@ def _map_privately(file: BinaryIO) -> mmap.mmap | None:
     return mapping
 
 
+def _read_whole(path: Path, file: BinaryIO) -> Array:
+    try:
+        return np.fromfile(file, np.uint8)
+    except MemoryError:
+        raise OutOfMemoryError(
+            f"load: {path} could not be mapped, and is too large to read; copy it to a local "
+            "disk, or raise the limits on open files and address space"
+        ) from None
+
+
 class Source:
     """The bytes of a file. Views of them may be written to, and the file never changes."""
 
@@ -63,7 +73,7 @@ class Source:
         with path.open("rb") as file:
             self._mapping = _map_privately(file) if status.st_size >= _SMALLEST_MAPPED else None
             self._bytes: Array = (
-                np.fromfile(file, np.uint8)
+                _read_whole(path, file)
                 if self._mapping is None
                 else np.frombuffer(self._mapping, np.uint8)
             )

@@ -13,7 +13,8 @@ from numrpy.quant.tensor import QuantizedTensor, from_fp8
 
 __all__: list[str] = []
 
-_TILE_SCALE, _ANY_SCALE = SUFFIXES = ("_scale_inv", "_scale")
+_TILE_SCALE, _ANY_SCALE = "_scale_inv", "_scale"
+SUFFIXES: tuple[str, ...] = (_TILE_SCALE, _ANY_SCALE)
 DEFAULT_TILE = (128, 128)
 
 

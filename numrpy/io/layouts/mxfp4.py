@@ -18,7 +18,7 @@ __all__: list[str] = []
 _GPT_OSS = ("_blocks", "_scales")
 _COMPRESSED_TENSORS = ("_packed", "_scale")
 _PAIRS = (_GPT_OSS, (".blocks", ".scales"), _COMPRESSED_TENSORS)
-SUFFIXES = tuple(suffix for pair in _PAIRS for suffix in pair)
+SUFFIXES: tuple[str, ...] = tuple(suffix for pair in _PAIRS for suffix in pair)
 _BLOCK_BYTES = MX_BLOCK // 2
 _REPACKED_BLOCKS = 1 << 14  # at a time, so that the temporaries stay in cache
 

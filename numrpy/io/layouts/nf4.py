@@ -21,7 +21,7 @@ __all__: list[str] = []
 _STATES = {kind: f".quant_state.bitsandbytes__{kind}" for kind in ("nf4", "fp4")}
 _PLAIN = ("", ".absmax", ".quant_map")
 _NESTED = (".nested_absmax", ".nested_quant_map")
-SUFFIXES = (*_STATES.values(), *_PLAIN[1:], *_NESTED)
+SUFFIXES: tuple[str, ...] = (*_STATES.values(), *_PLAIN[1:], *_NESTED)
 _MAX_STATE_BYTES = 1 << 16
 
 

@@ -30,8 +30,16 @@ class StoredWeight(NamedTuple):
     """A quantized weight in a checkpoint. Its parts are known to fit each other."""
 
     shape: Shape
-    nbytes: int
     on: Callable[[Runtime], QuantizedTensor]
+    parts: tuple[Stored, ...]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in self.parts)
+
+    def release(self) -> None:
+        for part in self.parts:
+            part.release()
 
 
 def _groups(tensors: Mapping[str, Stored], record: Record) -> list[Group]:
@@ -57,7 +65,7 @@ def _checked(group: Group, context: Context) -> StoredWeight:
         shape = build(runtime_of("cpu")).shape
     except (InvalidTypeError, InvalidValueError, ShapeError, UnsupportedDTypeError) as error:
         raise damaged(path, f"{what}, which is inconsistent: {error}. Or {_AS_STORED}") from None
-    return StoredWeight(shape, sum(tensors[key].nbytes for key in group.keys), build)
+    return StoredWeight(shape, build, tuple(map(context.part, group.keys)))
 
 
 def _decoded(checkpoint: Checkpoint, name: str) -> Stored | StoredWeight:
@@ -68,7 +76,7 @@ def _decoded(checkpoint: Checkpoint, name: str) -> Stored | StoredWeight:
         return stored.derive(dt.float32, stored.shape, lambda codes: E8M0_TABLE[codes.ravel()])
     if stored.encoding == mxfp4.GGUF_TYPE:
         build = partial(mxfp4.from_gguf, stored)
-        return StoredWeight(mxfp4.gguf_shape(stored), stored.nbytes, build)
+        return StoredWeight(mxfp4.gguf_shape(stored), build, (stored,))
     raise damaged(
         checkpoint.path,
         f"has tensor {brief.repr(name)} of the quantization type {stored.encoding}, and numrpy "
