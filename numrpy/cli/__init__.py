@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 
 import numrpy as nr
-from numrpy.cli import info, matmul
+from numrpy.cli import info, matmul, quantize
 
 __all__ = ["main"]
 
-_COMMANDS = {"info": info, "matmul": matmul}
+_COMMANDS = {"info": info, "matmul": matmul, "quantize": quantize}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,3 +28,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (nr.NumrpyError, OSError) as error:
         print(f"numrpy: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        print("numrpy: interrupted", file=sys.stderr)
+        return 130

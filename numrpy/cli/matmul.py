@@ -11,6 +11,8 @@ import numrpy as nr
 from numrpy import dtypes as dt
 from numrpy.core.runtime import Array
 from numrpy.errors import InvalidValueError
+from numrpy.io import load
+from numrpy.io.checkpoint import has_extension
 from numrpy.ops.matmul import product_of
 from numrpy.ops.matmul_fp8 import as_fp8
 
@@ -27,12 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _read_matrix(path: Path) -> Array:
-    try:
-        matrix = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
-        raise nr.FormatError(
-            f"{path} is not a .npy file of numbers ({error}); write it with numpy.save"
-        ) from None
+    if not has_extension(path, ".npy"):
+        raise InvalidValueError(f"matmul takes .npy files, not {path}; write it with numpy.save")
+    matrix: Array = load(path, device="cpu").numpy()
     if matrix.ndim != 2 or matrix.size == 0 or matrix.dtype.kind not in "biuf":
         raise nr.FormatError(
             f"{path} holds {matrix.dtype} of shape {matrix.shape}; give a real matrix with elements"

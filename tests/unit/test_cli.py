@@ -41,9 +41,9 @@ def test_matmul_on_files(device, rng, tmp_path, capsys):
     ("write", "message"),
     [
         (lambda path: None, "No such file"),
-        (lambda path: path.write_bytes(b""), "not a .npy"),
+        (lambda path: path.write_bytes(b""), "is empty"),
         (lambda path: path.write_text("1,2\n3,4\n"), "not a .npy"),
-        (lambda path: np.save(path, np.array([{}])), "not a .npy"),
+        (lambda path: np.save(path, np.array([{}])), "pickled"),
         (lambda path: np.save(path, np.ones(3)), r"shape \(3,\)"),
         (lambda path: np.save(path, np.ones((2, 3))), "3 columns meet 2 rows"),
     ],
