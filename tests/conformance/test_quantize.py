@@ -1,4 +1,4 @@
-"""Quantizing and unpacking: other projects' bytes, the formats' rules, and one result everywhere."""
+"""Quantizing and unpacking: other projects' bytes, the rules, and one result everywhere."""
 
 import copy
 
