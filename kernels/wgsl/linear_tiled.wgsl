@@ -14,11 +14,10 @@ const DEPTH = ${16 if quads > 1 else 32}u;
 
 var<workgroup> tiles: array<vec4<f32>, 2u * DEPTH * WIDTH>;  // of x, then of W: 16 KiB
 
-// Four neighbours along K, with zeros past its end.
+// Four neighbours along K, of which the first exists; any past its end are zeros.
 fn x_quad(wanted: u32, k: u32) -> vec4<f32> {
-  if (k >= params.k) { return vec4(0.0); }
   let row = min(wanted, params.m - 1u);
-  let raw = load_lanes_x(row * params.k + k, params.k - k);
+  let raw = load_lanes_x(row * params.k + k, ${"4u" if lanes == 4 else "params.k - k"});
   let values = vec4(x_value(raw[0]), x_value(raw[1]), x_value(raw[2]), x_value(raw[3]));
   return values${" * bitcast<f32>(load_x_scales(row * params.x_blocks + k / %du))" % x_block if x_block else ""};
 }
@@ -27,7 +26,7 @@ fn weight_quad(wanted: u32, k: u32) -> vec4<f32> {
   let row = min(wanted, params.n - 1u);
   var values = vec4(0.0);
 $for first in range(0, 4, lanes)
-  if (k + ${first}u < params.k) {
+  if (${"k + %du < params.k" % first if first else "true"}) {
     let codes = codes_at(row * params.k + k + ${first}u);
     let scale = scale_in_row(row, k + ${first}u);
   $for lane in range(lanes)
@@ -40,6 +39,8 @@ $end
 
 // Indexed [k][row or column].
 fn fetch(is_x: bool, first: u32, k: u32) -> mat4x4<f32> {
+  // One test for the whole block, so that its loads can all be in flight together.
+  if (k >= params.k) { return mat4x4<f32>(); }
   if (is_x) {
     return transpose(mat4x4(${", ".join("x_quad(first + %du, k)" % i for i in range(4))}));
   }

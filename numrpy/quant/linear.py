@@ -12,9 +12,9 @@ from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError, UnsupportedDTypeError
-from numrpy.layout import Shape
+from numrpy.layout import Shape, dense_strides
 from numrpy.ops.casting import ascontiguousarray, astype, copy
-from numrpy.ops.views import reshape
+from numrpy.ops.views import view
 from numrpy.quant.decode import float_dtype
 from numrpy.quant.formats import ACTIVATION_BLOCK, FP8_DTYPES, Weight
 from numrpy.quant.tensor import QuantizedTensor
@@ -95,11 +95,10 @@ def _bias_vector(bias: Any, q: QuantizedTensor, runtime: Runtime) -> Tensor:
     return ascontiguousarray(vector if isinstance(bias, Tensor) else vector.on(runtime.device))
 
 
-def _as_rows(x: Tensor) -> Tensor:
-    spec = x._spec
-    if not (spec.contiguous and spec.aligned):
-        x = copy(x)
-    return x if spec.ndim == 2 else reshape(x, (math.prod(spec.shape[:-1]), spec.shape[-1]))
+def as_matrix(x: Tensor) -> Tensor:
+    """A contiguous tensor with its leading axes as one. `reshape` would cost more than a launch."""
+    shape = x._spec.shape
+    return x if len(shape) == 2 else view(x, (math.prod(shape[:-1]), shape[-1]), (shape[-1], 1))
 
 
 def _check_out(out: Any, shape: Shape) -> None:
@@ -166,16 +165,13 @@ def linear(
         product = values @ q.dequantize(dt.float64).T
         return _deliver(product if bias is None else product + bias, dtype, out)
 
-    rows = _as_rows(values)
-    if x_scales is not None and x_scales.ndim != 2:
-        x_scales = reshape(x_scales, (rows.shape[0], x_scales.shape[-1]))
-    operands = (rows, x_scales, *q._parts, bias)
-    if out is not None and dtype in FLOAT_INPUTS and out._spec.contiguous:
-        target = out if out.ndim == 2 else reshape(out, (rows.shape[0], shape[-1]))
-        op(*operands, out=target, weight=q._weight, out_dtype=dtype)
+    rows = as_matrix(values if values._spec.contiguous and values._spec.aligned else copy(values))
+    operands = (rows, None if x_scales is None else as_matrix(x_scales), *q._parts, bias)
+    is_direct = dtype in FLOAT_INPUTS
+    if is_direct and out is not None and out._spec.contiguous:
+        op(*operands, out=as_matrix(out), weight=q._weight, out_dtype=dtype)
         return out
-    result = op(
-        *operands, weight=q._weight, out_dtype=dtype if dtype in FLOAT_INPUTS else dt.float32
-    )
-    result = result if len(shape) == 2 else reshape(result, shape)
-    return result if out is None and dtype in FLOAT_INPUTS else _deliver(result, dtype, out)
+    result = op(*operands, weight=q._weight, out_dtype=dtype if is_direct else dt.float32)
+    if len(shape) != 2:
+        result = view(result, shape, dense_strides(shape))
+    return result if is_direct and out is None else _deliver(result, dtype, out)

@@ -19,11 +19,11 @@ from numrpy.errors import (
     ShapeError,
     UnsupportedDTypeError,
 )
-from numrpy.ops.views import reshape
 from numrpy.quant.formats import ACTIVATION_BLOCK
 from numrpy.quant.linear import (
     FLOAT_INPUTS,
     LINEAR_OPS,
+    as_matrix,
     check_activations,
     check_bias,
     check_weight,
@@ -165,7 +165,7 @@ class LinearPlan:
         x_scales = None
         if isinstance(x, QuantizedTensor):
             check_activations(_OP, x)
-            x_scales, x = x.scales, x.data
+            x_scales, x = as_matrix(x.scales), x.data
         for name, value in (("x", x), ("bias", bias), ("out", out)):
             if not isinstance(value, Tensor) and (value is not None or name == "x"):
                 raise InvalidTypeError(
@@ -176,18 +176,12 @@ class LinearPlan:
             if out is None:
                 shape = result_shape(_OP, x.shape, q)
                 out = runtime.empty(make_spec(runtime, self._out_dtype, shape))
-            if x_scales is not None and x_scales.ndim != 2:
-                x_scales = _as_matrix(x_scales)
             launch = self._launch_for(x, x_scales, bias, out)
-            operands = (_as_matrix(x), x_scales, *q._parts, bias)
+            operands = (as_matrix(x), x_scales, *q._parts, bias)
             if any(t is not None and runtime.overlaps(out, t) for t in operands):
                 raise InvalidValueError(f"{_OP}: out overlaps an input; give it its own memory")
-            launch.launch(self._workspace, _as_matrix(out), *operands)
+            launch.launch(self._workspace, as_matrix(out), *operands)
         return out
 
     def __repr__(self) -> str:
         return f"<LinearPlan of {self._rows} {self._dtype} rows by {self._q}>"
-
-
-def _as_matrix(x: Tensor) -> Tensor:
-    return x if x.ndim == 2 else reshape(x, (math.prod(x.shape[:-1]), x.shape[-1]))

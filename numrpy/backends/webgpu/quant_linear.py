@@ -14,7 +14,7 @@ from numrpy.quant.formats import FP8_DTYPES
 __all__: list[str] = []
 
 _FOUR_WORDS = dt.complex128  # a port of this dtype loads a vec4<u32>
-_MAX_STREAMED_ROWS = 32
+_MAX_STREAMED_ROWS = 40
 _MAX_TILED_K = 2**15  # a tile sums in sequence
 
 
@@ -59,7 +59,7 @@ def _plan_streaming(call: Call) -> Launch:
 def _tile_side(call: Call) -> int:
     """Large tiles do more with each load, if there are enough of them to fill the device."""
     m, n = call.result.shape
-    is_plenty = ceil_div(m, 128) * ceil_div(n, 128) * 8 >= call.runtime.resident_groups
+    is_plenty = ceil_div(m, 128) * ceil_div(n, 128) * 16 >= call.runtime.resident_groups
     return 128 if m > 64 and is_plenty else 64
 
 
