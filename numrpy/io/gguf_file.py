@@ -165,6 +165,10 @@ def _read_file(source: Source) -> tuple[dict[str, Stored], dict[str, Any]]:
                 f"is inconsistent: {what} is misaligned or overlaps another; {FETCH_AGAIN}"
             )
         end = max(end, start + tensor.nbytes)
+    if source.size - end >= alignment:  # a damaged count would shift every tensor unnoticed
+        raise source.error(
+            f"is inconsistent: {source.size - end:,} bytes follow its tensors; {FETCH_AGAIN}"
+        )
     return {name: tensors[name] for name in entries}, fields
 
 

@@ -222,6 +222,18 @@ def test_fp8_is_saved_in_a_published_layout(rng, tmp_path, block, key, shape):
     assert_identical(nr.load(write_safetensors(path, arrays)), {"p.weight": q})
 
 
+@pytest.mark.parametrize("format", ["nf4", "mxfp4", "fp8_e4m3"])
+@pytest.mark.parametrize("rows", [1, 70])
+def test_products_of_weights_at_odd_offsets(device, rng, tmp_path, format, rows):
+    q = nr.quant.quantize(rng.standard_normal((48, 256), np.float32), format)
+    nr.save(path := tmp_path / "x.safetensors", {"w": q})
+    arrays, metadata = read_safetensors(path)
+    x = nr.asarray(rng.standard_normal((rows, 256), np.float32))
+    for shift in (1, 2, 4):
+        write_safetensors(path, {"pad": np.zeros(shift, np.uint8), **arrays}, metadata)
+        assert_identical(nr.quant.linear(x, nr.load(path)["w"]), nr.quant.linear(x, q))
+
+
 def test_plain_tensors_named_like_parts_stay_plain(tmp_path):
     q = nr.quant.quantize(nr.ones((2, 32)), "mxfp4")
     tensors = {

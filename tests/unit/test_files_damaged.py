@@ -190,6 +190,7 @@ KEY = struct.pack("<Q", 1) + b"k"
         (gguf_with(1, 0, KEY + struct.pack("<IQIQ", 1, 4, 999, 0)), "unknown type 999"),
         (gguf_with(1, 0, KEY + struct.pack("<IQIQ", 1, 33, 39, 0)), "partial block"),
         (gguf_with(1, 0, KEY + struct.pack("<IQIQ", 1, 1, 0, 2) + bytes(64)), "misaligned"),
+        (gguf_with(0, 0, KEY + struct.pack("<IQIQ", 1, 1, 0, 0) + bytes(39)), "bytes follow"),
         (gguf_with(2, 0, (KEY + struct.pack("<IQIQ", 1, 1, 0, 0)) * 2), "two tensors"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
