@@ -35,7 +35,7 @@ INLINE __m256i in_both_halves(const uint8_t *codes) {
 }
 
 // Vector p gets the values of bytes 4p to 4p + 3 of each half of `indices`.
-INLINE void look_up(Format format, const Decoder *d, __m256i indices, Vector out[PARTS]) {
+INLINE void look_up(Format format, const Decoder *d, __m256i indices, Vector *out) {
     __m256i bytes[4], low[2] = {{0}}, high[2];
     for (int b = 0; b < 4; b++) bytes[b] = _mm256_shuffle_epi8(d->planes[b], indices);
     if (format == NF4) {  // the low halves of MXFP4's values are zero
@@ -50,7 +50,7 @@ INLINE void look_up(Format format, const Decoder *d, __m256i indices, Vector out
     }
 }
 
-INLINE void decode_4_bit(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
+INLINE void decode_4_bit(Format format, const Decoder *d, const uint8_t *codes, Vector *out) {
     // A byte to each word, in the order that `look_up` undoes; then a code to each byte.
     const __m256i order = _mm256_setr_epi8(
         0, -1, 1, -1, 4, -1, 5, -1, 8, -1, 9, -1, 12, -1, 13, -1,
@@ -64,7 +64,7 @@ INLINE void decode_4_bit(Format format, const Decoder *d, const uint8_t *codes, 
 
 // E5M2 is the top of a float16. E4M3, one bit lower, is a float16 worth 1/256 as much, once bit 14
 // is cleared of the extended sign and set for NaN: the one code that carries into it when raised.
-INLINE void decode_fp8(Format format, const uint8_t *codes, Vector out[PARTS]) {
+INLINE void decode_fp8(Format format, const uint8_t *codes, Vector *out) {
     for (int i = 0; i < 2; i++) {
         __m256i halves = _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)codes + i));
         halves = _mm256_slli_epi16(halves, format == E4M3 ? 7 : 8);
@@ -75,15 +75,16 @@ INLINE void decode_fp8(Format format, const uint8_t *codes, Vector out[PARTS]) {
     }
 }
 
-INLINE void decode(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
+INLINE void decode(Format format, const Decoder *d, const uint8_t *codes, Vector *out) {
     if (is_4_bit(format)) decode_4_bit(format, d, codes, out);
     else decode_fp8(format, codes, out);
 }
 
 // In each vector, the even codes and then the odd ones.
-INLINE void decode_shuffled(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
+INLINE void decode_shuffled(Format format, const Decoder *d, const uint8_t *codes, Vector *out) {
     const int even = format == NF4 ? 4 : 0, odd = 4 - even;
-    __m256i indices = _mm256_srlv_epi64(in_both_halves(codes), _mm256_setr_epi64x(even, even, odd, odd));
+    const __m256i shifts = _mm256_setr_epi64x(even, even, odd, odd);
+    __m256i indices = _mm256_srlv_epi64(in_both_halves(codes), shifts);
     look_up(format, d, _mm256_and_si256(indices, _mm256_set1_epi8(15)), out);
 }
 
@@ -92,5 +93,5 @@ INLINE int shuffled_place(int i) { return i / LANES * LANES + i % 2 * 4 + i % LA
 #include "multiply.h"
 #include "multiply_columns.h"
 
-const Level avx2 = {"avx2", convert, dequantize, multiply, multiply_columns, arrange_inputs};
+const Level avx2 = LEVEL("avx2");
 #endif

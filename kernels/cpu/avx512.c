@@ -20,7 +20,7 @@ INLINE void make_decoder(const Weight *w, Decoder *d) { d->table = _mm512_loadu_
 
 INLINE float decoding_gain(Format format) { return format == E4M3 ? 256 : 1; }
 
-INLINE void decode(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
+INLINE void decode(Format format, const Decoder *d, const uint8_t *codes, Vector *out) {
     if (is_4_bit(format)) {
         // Eight lanes take a word of eight codes, and each shifts its own code to the bottom.
         const __m512i shifts = _mm512_broadcast_i32x8(
@@ -44,7 +44,7 @@ INLINE void decode(Format format, const Decoder *d, const uint8_t *codes, Vector
 }
 
 // The even codes of a STEP, and then the odd ones.
-INLINE void decode_shuffled(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
+INLINE void decode_shuffled(Format format, const Decoder *d, const uint8_t *codes, Vector *out) {
     __m512i bytes = _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)codes));
     out[format == NF4] = _mm512_permutexvar_ps(bytes, d->table);
     out[format != NF4] = _mm512_permutexvar_ps(_mm512_srli_epi32(bytes, 4), d->table);
@@ -55,5 +55,5 @@ INLINE int shuffled_place(int i) { return i % 2 * LANES + i / 2; }
 #include "multiply.h"
 #include "multiply_columns.h"
 
-const Level avx512 = {"avx512", convert, dequantize, multiply, multiply_columns, arrange_inputs};
+const Level avx512 = LEVEL("avx512");
 #endif

@@ -11,7 +11,9 @@ KERNEL void load_floats(Format format, const void *from, float *restrict to, ptr
         for (ptrdiff_t i = 0; i < count; i++) to[i] = widened(FORMAT, ((const Code *)from)[i]))
 }
 
-KERNEL void store_floats(Format format, const float *from, void *to, ptrdiff_t count, bool saturate) {
+KERNEL void store_floats(
+    Format format, const float *from, void *to, ptrdiff_t count, bool saturate
+) {
     if (format == FLOAT32) memcpy(to, from, count * sizeof(float));
     else WITH_NARROW_FLOAT(format,
         for (ptrdiff_t i = 0; i < count; i++) ((Code *)to)[i] = narrowed(FORMAT, from[i], saturate))

@@ -50,7 +50,10 @@ INLINE void dequantize_span(
         const float scale = scale_at(w, block++);
         run = MIN(run, count);
         count -= run;
-        if (is_4_bit(format) && position & 1) run--, *out++ = value_at(format, w, position++) * scale;
+        if (is_4_bit(format) && position & 1) {  // the second half of a byte
+            *out++ = value_at(format, w, position++) * scale;
+            run--;
+        }
         for (; run >= STEP; run -= STEP, position += STEP, out += STEP) {
             Vector values[PARTS];
             __builtin_prefetch(codes_at(format, w, position) + PREFETCH_BYTES);

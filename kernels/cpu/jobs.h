@@ -44,7 +44,7 @@ typedef struct {
     float nested_offset;
 } Weight;
 
-// out = x + bias, rounded once. A task is a range of `task_size` elements.
+// out = x + bias, summed in float32. A task is a range of `task_size` elements.
 typedef struct {
     Matrix x, out;
     const float *bias;  // one for each column, or NULL
@@ -72,6 +72,8 @@ typedef struct {
     Task *convert, *dequantize, *multiply, *multiply_columns;
     void (*arrange_inputs)(const Product *);  // reorders `x` in place, once, before `multiply`
 } Level;
+
+#define LEVEL(name) {name, convert, dequantize, multiply, multiply_columns, arrange_inputs}
 
 extern const Level avx512, avx2, portable;
 

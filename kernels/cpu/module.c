@@ -65,7 +65,7 @@ static const void *get_bytes(Held *held, PyObject *array, ptrdiff_t bytes, const
 }
 
 static bool get_bias(Held *held, PyObject *array, ptrdiff_t count, const float **bias) {
-    return array == Py_None || (*bias = get_bytes(held, array, 4 * count, "a bias for each column"));
+    return array == Py_None || (*bias = get_bytes(held, array, 4 * count, "the whole bias"));
 }
 
 static bool get_codes(Held *held, PyObject *codes, PyObject *table, Weight *w) {
@@ -89,23 +89,24 @@ static bool get_codes(Held *held, PyObject *codes, PyObject *table, Weight *w) {
 static bool get_weight(Held *held, PyObject *fields, Weight *w) {
     PyObject *codes, *scales, *table, *nested_scales, *nested_table;
     int format, scale_format;
-    if (!PyArg_ParseTuple(fields, "(innnnniif)OOOOO", &format, &w->rows, &w->columns, &w->block_rows,
-            &w->block, &w->scale_stride, &scale_format, &w->nested_shift, &w->nested_offset, &codes,
-            &scales, &table, &nested_scales, &nested_table))
+    if (!PyArg_ParseTuple(fields, "(innnnniif)OOOOO", &format, &w->rows, &w->columns,
+            &w->block_rows, &w->block, &w->scale_stride, &scale_format, &w->nested_shift,
+            &w->nested_offset, &codes, &scales, &table, &nested_scales, &nested_table))
         return false;
     w->format = format;
     w->scale_format = scale_format;
-    if (!require(w->rows > 0 && w->columns > 0 && w->block_rows > 0 && w->block > 0
-                && w->scale_stride >= 0 && w->nested_shift >= 0 && w->nested_shift < 63, "positive sizes")
-        || !require(scale_format == FLOAT32 || scale_format == E8M0 || scale_format == NESTED, "a format of scales")
+    const bool has_sizes = w->rows > 0 && w->columns > 0 && w->block_rows > 0 && w->block > 0
+        && w->scale_stride >= 0 && w->nested_shift >= 0 && w->nested_shift < 32;
+    const bool is_scale = scale_format == FLOAT32 || scale_format == E8M0 || scale_format == NESTED;
+    if (!require(has_sizes, "positive sizes") || !require(is_scale, "a format of scales")
         || !get_codes(held, codes, table, w))
         return false;
     ptrdiff_t last = ((w->rows - 1) / w->block_rows * w->scale_stride + w->columns - 1) / w->block;
-    w->scales = get_bytes(held, scales, (last + 1) * bytes_of(scale_format), "a scale for each block");
+    w->scales = get_bytes(held, scales, (last + 1) * bytes_of(scale_format), "all the scales");
     if (!w->scales || scale_format != NESTED) return w->scales;
     ptrdiff_t nested = (last >> w->nested_shift) + 1;
     return (w->nested_scales = get_bytes(held, nested_scales, 4 * nested, "all the nested scales"))
-        && (w->nested_table = get_bytes(held, nested_table, 4 * 256, "a nested table of 256 floats"));
+        && (w->nested_table = get_bytes(held, nested_table, 4 * 256, "256 nested values"));
 }
 
 static ptrdiff_t pieces(ptrdiff_t total, ptrdiff_t each) { return (total + each - 1) / each; }
@@ -127,7 +128,8 @@ static PyObject *py_convert(PyObject *Py_UNUSED(module), PyObject *args) {
     int x_format, out_format, saturate;
     Held held = {0};
     Conversion c = {.task_size = TASK_ELEMENTS};
-    bool valid = PyArg_ParseTuple(args, "OiOiOp", &x, &x_format, &out, &out_format, &bias, &saturate)
+    bool valid =
+        PyArg_ParseTuple(args, "OiOiOp", &x, &x_format, &out, &out_format, &bias, &saturate)
         && get_matrix(&held, x, x_format, 0, &c.x)
         && get_matrix(&held, out, out_format, PyBUF_WRITABLE, &c.out)
         && require(c.x.rows == c.out.rows && c.x.columns == c.out.columns, "equal shapes")
@@ -145,7 +147,8 @@ static PyObject *py_dequantize(PyObject *Py_UNUSED(module), PyObject *args) {
     Held held = {0};
     Dequantization d = {0};
     int format;
-    bool valid = PyArg_ParseTuple(args, "O!nOi", &PyTuple_Type, &weight, &d.first_row, &out, &format)
+    bool valid =
+        PyArg_ParseTuple(args, "O!nOi", &PyTuple_Type, &weight, &d.first_row, &out, &format)
         && get_weight(&held, weight, &d.weight)
         && get_matrix(&held, out, format, PyBUF_WRITABLE, &d.out)
         && require(d.first_row >= 0 && d.first_row <= d.weight.rows - d.out.rows

@@ -1,9 +1,9 @@
 // x @ weight.T + bias for up to MAX_ROWS rows of x, reading each packed weight once.
 //
 // A task takes TASK_ROWS rows of the weight. For the fewest rows of x, weights are decoded in
-// registers; otherwise, and for ragged shapes, into a panel that stays in L1. Each lane sums at most
-// one span of a row in float32, and then the spans are summed, so the error is that of a float32
-// BLAS or less. The order of a sum depends on the shapes and the level, never on the threads.
+// registers; otherwise, and for ragged shapes, into a panel that stays in L1. Each lane sums one
+// span of a row in float32, and then the spans are summed, so the error is that of a float32
+// BLAS. The order of a sum depends on the shapes and the level, never on the threads.
 //
 // Besides what dequantize.h needs, the includer defines:
 //   multiply_add, sum_lanes
@@ -27,7 +27,9 @@ typedef float Totals[MAX_ROWS][TASK_ROWS];
 INLINE Vector splat(float value) { return value - (Vector){0}; }
 
 // Scales from `first` on, in `buffer` unless they are stored as floats.
-KERNEL const float *scales_from(const Weight *w, ptrdiff_t first, int count, float *restrict buffer) {
+KERNEL const float *scales_from(
+    const Weight *w, ptrdiff_t first, int count, float *restrict buffer
+) {
     if (w->scale_format == FLOAT32) return (const float *)w->scales + first;
     const uint8_t *codes = (const uint8_t *)w->scales + first;
     if (w->scale_format == E8M0) {
@@ -44,8 +46,8 @@ KERNEL const float *scales_from(const Weight *w, ptrdiff_t first, int count, flo
 // Without a panel, every STEP of every row must have one scale, which a shift finds.
 INLINE bool is_direct(const Product *p) {
     const Weight *w = &p->weight;
-    const bool is_power_of_two = (w->block & (w->block - 1)) == 0;
-    return p->x.rows <= DIRECT_ROWS && w->columns % STEP == 0 && w->block >= STEP && is_power_of_two;
+    const bool has_whole_steps = w->block >= STEP && w->columns % STEP == 0;
+    return p->x.rows <= DIRECT_ROWS && has_whole_steps && (w->block & (w->block - 1)) == 0;
 }
 
 KERNEL void arrange_inputs(const Product *p) {
@@ -133,7 +135,8 @@ INLINE void add_panel_tile(
         }
     }
     UNROLLED for (int m = 0; m < x_rows; m++)
-        UNROLLED for (int r = 0; r < PANEL_ROWS; r++) totals[x_row + m][at + r] += sum_lanes(sums[m][r]);
+        UNROLLED for (int r = 0; r < PANEL_ROWS; r++)
+            totals[x_row + m][at + r] += sum_lanes(sums[m][r]);
 }
 
 // Runs the statement with `count`, or `limit` (at most 4) if that is less, as the constant COUNT.

@@ -11,8 +11,8 @@ enum { GROUP = 4, COLUMN_SPAN = 256, PREFETCH_ROWS = 16, CACHE_LINE = 64 };
 typedef Vector ColumnSums[MAX_COLUMN_ROWS][TASK_COLUMNS / LANES];
 
 INLINE void add_group(
-    Format format, const Product *p, const Decoder *decoder, ptrdiff_t k, ptrdiff_t first, int count,
-    ColumnSums sums
+    Format format, const Product *p, const Decoder *decoder, ptrdiff_t k, ptrdiff_t first,
+    int count, ColumnSums sums
 ) {
     const Weight *w = &p->weight;
     const uint8_t *codes[GROUP];
@@ -30,10 +30,11 @@ INLINE void add_group(
         Vector values[GROUP][PARTS];
         UNROLLED for (int g = 0; g < GROUP; g++) decode(format, decoder, codes[g] + at, values[g]);
         for (int m = 0; m < p->x.rows; m++) {
-            const float *x = (const float *)(p->x.data + m * p->x.stride) + k;
+            const float *x = element(&p->x, m, k);
             UNROLLED for (int i = 0; i < PARTS; i++) {
                 Vector sum = sums[m][at / LANES + i];
-                UNROLLED for (int g = 0; g < GROUP; g++) sum = multiply_add(values[g][i], splat(x[g]), sum);
+                UNROLLED for (int g = 0; g < GROUP; g++)
+                    sum = multiply_add(values[g][i], splat(x[g]), sum);
                 sums[m][at / LANES + i] = sum;
             }
         }
@@ -56,8 +57,9 @@ KERNEL void multiply_columns(const void *job, ptrdiff_t task) {
             else add_group(E5M2, p, &decoder, k, first, count, sums);
         }
         for (int m = 0; m < p->x.rows; m++)
-            for (int i = 0; i < TASK_COLUMNS / LANES; i++) totals[m][i] += sums[m][i] * decoding_gain(w->format);
+            for (int i = 0; i < TASK_COLUMNS / LANES; i++)
+                totals[m][i] += sums[m][i] * decoding_gain(w->format);
     }
     for (int m = 0; m < p->x.rows; m++)
-        store_floats(p->out.format, (const float *)totals[m], element(&p->out, m, first), count, false);
+        store_floats(p->out.format, (float *)totals[m], element(&p->out, m, first), count, false);
 }

@@ -1,5 +1,5 @@
-// Threads claim tasks one at a time, and the caller works too. So a job waits only for tasks that
-// have begun, never for a thread that is asleep or has no core, and it needs no helper to finish.
+// Threads claim tasks one at a time, and the caller works too. So a job waits only for helpers
+// that have joined it, never for one that is slow to wake, and it needs no helper to finish.
 // One job is shared at a time; a caller that finds the helpers taken works alone.
 #include "pool.h"
 

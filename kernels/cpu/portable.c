@@ -38,7 +38,7 @@ KERNEL void make_decoder(const Weight *w, Decoder *d) {
 
 INLINE float decoding_gain(Format format) { return (void)format, 1; }
 
-INLINE void decode(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
+INLINE void decode(Format format, const Decoder *d, const uint8_t *codes, Vector *out) {
     UNROLLED for (int p = 0; p < PARTS; p++) {
         if (is_4_bit(format)) {
             out[p] = (Vector)(TwoPairs){d->pairs[codes[2 * p]], d->pairs[codes[2 * p + 1]]};
@@ -50,7 +50,7 @@ INLINE void decode(Format format, const Decoder *d, const uint8_t *codes, Vector
     }
 }
 
-INLINE void decode_shuffled(Format format, const Decoder *d, const uint8_t *codes, Vector out[PARTS]) {
+INLINE void decode_shuffled(Format format, const Decoder *d, const uint8_t *codes, Vector *out) {
     decode(format, d, codes, out);
 }
 
@@ -59,4 +59,4 @@ INLINE int shuffled_place(int i) { return i; }
 #include "multiply.h"
 #include "multiply_columns.h"
 
-const Level portable = {"portable", convert, dequantize, multiply, multiply_columns, arrange_inputs};
+const Level portable = LEVEL("portable");
