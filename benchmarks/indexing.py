@@ -1,5 +1,6 @@
 """Embedding and bincount."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -10,10 +11,15 @@ from benchmarks.harness import Row, Timer, checked_error, from_torch, medians, s
 
 LOOKUPS, VOCABULARY, WIDTH = 65536, 128256, 4096
 VALUES = 2**26
+SAMPLE_US = 10_000
 
 
-def _timer(work: Callable[[], object], calls: int) -> Timer:
-    return wall_clock(work, partial(nr.synchronize, "cuda"), calls)
+def _timer(work: Callable[[], object]) -> Timer:
+    """Of enough calls to fill a sample, since the contenders' times differ a hundredfold."""
+    synchronize = partial(nr.synchronize, "cuda")
+    work()
+    once = wall_clock(work, synchronize, 1)()
+    return wall_clock(work, synchronize, math.ceil(SAMPLE_US / once))
 
 
 @suite("cuda")
@@ -27,7 +33,7 @@ def embedding() -> Iterator[Row]:
     peer = partial(torch.nn.functional.embedding, indices, table)
     if not nr.all(ours() == from_torch(peer())).item():
         raise AssertionError("the rows differ from PyTorch's")
-    times = medians(_timer(ours, 20), _timer(peer, 20))
+    times = medians(_timer(ours), _timer(peer))
     yield Row("Embedding, 65,536 rows of 4,096 bf16", "PyTorch", *times, 0.97, 0.0)
 
 
@@ -55,6 +61,6 @@ def bincount() -> Iterator[Row]:
             works = [partial(count, *map(move, arrays)) for count, move in libraries]
             limit = 0 if kind == "plain" else 1e-5
             error = checked_error(works[0](), np.bincount(*arrays), limit)
-            ours, *peers = medians(*(_timer(work, 3) for work in works), rounds=5)
+            ours, *peers = medians(*map(_timer, works), rounds=5)
             time, peer = min(zip(peers, ("PyTorch", "CuPy"), strict=True))
             yield Row(f"bincount of 2^26 int32, {name}, {kind}", peer, ours, time, target, error)
