@@ -23,6 +23,18 @@ $if blockwise
     }
   }
 
+  // A thin product cannot afford a miss in mid-stream, behind all of its weights. So the lanes that
+  // share a row or a column bring its next scales into L1 at the start, a sector each.
+  __device__ void warm(const Params& p, int k) {
+    const u32 lane = threadIdx.x % 32, last = (p.k - 1) / 128, zero = p.k >> 62;
+    #pragma unroll
+    for (int i = 0; i < ROWS; ++i)
+      row_start[i] += zero & p.load_lhs_scales(row_start[i] + min(k / 128 + lane % 4 * 8, last));
+    #pragma unroll
+    for (int i = 0; i < COLUMNS; ++i)
+      column_start[i] += zero & p.load_rhs_scales(column_start[i] + min(k / 128 + lane / 4 * 8, last));
+  }
+
   // Call it a stage ahead, and work from a copy, to hide the latency.
   __device__ void load(const Params& p, int k) {
     const u32 block = min(k, (int)p.k - 1) / 128;
@@ -35,6 +47,7 @@ $if blockwise
   __device__ void add(f32& total, f32 sum, int i, int j) const { total = fmaf(sum, row[i] * column[j], total); }
 $else
   __device__ BlockScales(const Params&, int, int) {}
+  __device__ void warm(const Params&, int) {}
   __device__ void load(const Params&, int) {}
   __device__ void add(f32& total, f32 sum, int, int) const { total += sum; }
 $end

@@ -63,6 +63,11 @@ __device__ inline void produce(const Params& p, Memory memory, u32 rank) {
   Ring ring;
   tma_warm(p.lhs_tiles);
   tma_warm(p.rhs_tiles);
+  if (${prefetch} > 0) {
+    const Work first(p, blockIdx.x);
+    for (int k = 0; k < ${prefetch}; k += ${pstep})
+      tma_prefetch(p.lhs_tiles, first.k_begin + k, first.row_tile * USED_ROWS, p.batch(first.matrix).lhs);
+  }
   await_previous_kernel();
   for (u32 item = blockIdx.x / CLUSTER; item < p.items; item += gridDim.x / CLUSTER) {
     const Work work(p, item);
@@ -147,6 +152,7 @@ __device__ inline void consume(const Params& p, Memory memory, u32 rank) {
     const int row = (work.row_tile * CLUSTER + rank) * USED_ROWS + threadIdx.x / 32 * 16;
     const int column = work.column_tile * COLUMNS, lane = threadIdx.x % 32;
     BlockScales<2, SWAPPED ? COLUMNS / 4 : COLUMNS / SLICE> next_scales(p, row + lane / 4, column + lane % 4 * 2);
+    if (SWAPPED) next_scales.warm(p, work.k_begin);
     next_scales.load(p, work.k_begin);
     Totals totals = {};
     u32 previous = 0;

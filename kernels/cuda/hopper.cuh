@@ -45,6 +45,12 @@ __device__ inline void tma_warm(const TensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" :: "l"(&map));
 }
 
+// Into L2 alone. That is coherent, so it may be filled while the previous kernel is finishing.
+__device__ inline void tma_prefetch(const TensorMap& map, int x, int y, int z) {
+  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];"
+               :: "l"(&map), "r"(x), "r"(y), "r"(z));
+}
+
 // Whatever lies outside the tensor arrives as zeros.
 __device__ inline void tma_load(u32 tile, const TensorMap& map, int x, int y, int z, u32 barrier) {
   asm volatile(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import importlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ K = TypeVar("K", bound=Kernel)
 P = TypeVar("P", bound="Planner")
 
 OPS: dict[str, Op] = {}
+PLANS: defaultdict[str, dict[Any, Any]] = defaultdict(dict)  # each op's cache
 _planners: dict[Key, Planner] = {}  # the first item names an op, or a family of ops
 _overrides: dict[Key, Kernel] = {}
 _bypassed: ContextVar[frozenset[Key]] = ContextVar("bypassed_overrides", default=frozenset())

@@ -103,7 +103,7 @@ class Op(ABC):
     def __init__(self, name: str, dtypes: Sequence[DType] = dt.ALL) -> None:
         self.name, self.dtypes = name, tuple(dtypes)
         self.label = name.lstrip("_")
-        self.plans: dict[Any, Plan] = {}
+        self.plans: dict[Any, Plan] = dispatch.PLANS[name]
         dispatch.OPS[name] = self
 
     @abstractmethod

@@ -11,6 +11,7 @@ import numpy as np
 import numrpy as nr
 from numrpy import dtypes as dt
 from numrpy.core.device import Device, DeviceLike
+from numrpy.core.dispatch import PLANS
 from numrpy.core.runtime import Array, Runtime
 from numrpy.core.spec import Spec
 from numrpy.core.transfers import check_implicit_transfer
@@ -38,8 +39,14 @@ def _method(name: str) -> Callable[..., Tensor]:
 
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
+    # Between tensors, all but `pow` are their op and nothing more, so a plan may be run directly.
+    plans = {} if reflected or name == "pow" else PLANS[name]
+
     def method(self: Tensor, other: Any) -> Any:
-        if type(other) is not Tensor and not isinstance(other, (Tensor, *_OPERAND_TYPES)):
+        if type(other) is Tensor:
+            if plan := plans.get((self._spec, other._spec)):
+                return plan(self, other)
+        elif not isinstance(other, (Tensor, *_OPERAND_TYPES)):
             return NotImplemented
         return _PUBLIC[name](other, self) if reflected else _PUBLIC[name](self, other)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidIndexError, InvalidTypeError, InvalidValueError
-from numrpy.ops.casting import assign
+from numrpy.ops.casting import assign, copy
 from numrpy.ops.transfer import asarray
 from numrpy.ops.views import view
 
@@ -51,7 +51,7 @@ def _range(item: slice, size: int) -> range:
         raise InvalidValueError(f"{item} has a step of 0; use a nonzero one") from None
 
 
-def getitem(x: Tensor, key: Any) -> Tensor:
+def _select(x: Tensor, key: Any) -> Tensor:
     spec = x._spec
     shape, strides, offset, axis = [], [], 0, 0
     for item in _spelled_out(key, spec.ndim):
@@ -71,15 +71,23 @@ def getitem(x: Tensor, key: Any) -> Tensor:
     return view(x, tuple(shape), tuple(strides), offset)
 
 
+def getitem(x: Tensor, key: Any) -> Tensor:
+    """A view, but for one element a copy as in NumPy, so that `x[0], x[1] = x[1], x[0]` swaps."""
+    part = _select(x, key)
+    if part.ndim or any(item is Ellipsis for item in (key if isinstance(key, tuple) else (key,))):
+        return part
+    return copy(part)
+
+
 def setitem(x: Tensor, key: Any, value: Any) -> None:
-    target = x if key is Ellipsis else getitem(x, key)
+    target = x if key is Ellipsis else _select(x, key)
     if isinstance(value, list | tuple | range | np.ndarray):
         value = asarray(value, dtype=x.dtype, device=x.device)
     elif isinstance(value, np.generic):
         value = asarray(value, dtype=x.dtype, device="cpu")
     if isinstance(value, Tensor):
         while value.ndim > target.ndim and value.shape[0] == 1:
-            value = getitem(value, 0)
+            value = _select(value, 0)
         # `x[i] += 1` ends by assigning the view to itself.
         is_same = value._spec is target._spec and value._storage is target._storage
         if is_same and value._offset == target._offset and not target._spec.readonly:

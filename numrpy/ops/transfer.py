@@ -44,8 +44,8 @@ def _assemble(values: Any, dtype: DType | None, runtime: Runtime) -> Tensor:
         raise ShapeError(f"asarray: the items have shapes {sorted(shapes)}; they must have one")
     common = runtime.require("asarray", dt.promote(row.dtype for row in rows))
     result = runtime.empty(make_spec(runtime, common, (len(rows), *rows[0].shape)))
-    for place, row in zip(result, rows, strict=True):
-        assign(place, row)
+    for index, row in enumerate(rows):
+        assign(result[index, ...], row)
     return result
 
 

@@ -114,6 +114,14 @@ def test_writes_show_through_views(device):
     assert z.tolist() == [[2j, 5 + 2j, 2j], [9, 5, 1j]]
 
 
+def test_one_element_is_a_copy_as_in_numpy(device):
+    x = nr.arange(3)
+    x[0], x[1] = x[1], x[0]
+    x[2] += 5
+    x[0, ...][...] += 10
+    assert x.tolist() == [11, 0, 7]
+
+
 def test_attributes_are_numpys(device):
     x, tensor = (each[::-1, 1::2] for each in counting((4, 6), nr.int16))
     for name in ("shape", "strides", "ndim", "size", "dtype", "itemsize", "nbytes"):

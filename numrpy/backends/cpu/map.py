@@ -21,6 +21,8 @@ from numrpy.ops.mapping import Elementwise
 __all__: list[str] = []
 
 _BLOCK = 1 << 15  # elements, so that a block's temporaries stay in cache
+# NumPy 2.4's vector loops for these write wrong values into a destination with gaps.
+_NEED_CONTIGUOUS_OUT = (np.isnan, np.isinf, np.isfinite, np.signbit, np.negative)
 
 
 def in_blocks(compute: Callable[..., None], out: Array, *operands: Any) -> None:
@@ -106,7 +108,9 @@ def plan_map(call: Call) -> Launch | Allocating:
         return launcher(call, lambda out, *scalars: host(*scalars, out=out))
     working = [dt.working_dtype(dtype) if op.widens else dtype for dtype in call.inputs]
     stored = [x.dtype for x in call.operands]
-    if isinstance(host, np.ufunc) and not set(dt.NARROW_FLOATS) & {*stored, result.dtype}:
+    is_safe = call.fresh or result.contiguous or host not in _NEED_CONTIGUOUS_OUT
+    is_narrow = set(dt.NARROW_FLOATS) & {*stored, result.dtype}
+    if isinstance(host, np.ufunc) and is_safe and not is_narrow:
         tensors = [x for x in call.operands if isinstance(x, Spec)]
         if (
             call.fresh
@@ -116,7 +120,8 @@ def plan_map(call: Call) -> Launch | Allocating:
             and all(x.contiguous for x in tensors)
         ):
             return Allocating(_small_plan(call, host))
-        loop = (*working, None)
+        # NumPy finds its exact comparison of int64 with uint64 only when left to choose.
+        loop = (*working, None) if len(set(working)) == 1 else (None,) * (len(working) + 1)
         return launcher(call, lambda out, *xs: host(*xs, out=out, signature=loop, casting="unsafe"))
 
     def compute(out: Array, *operands: Any) -> None:

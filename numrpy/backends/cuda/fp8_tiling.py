@@ -24,6 +24,8 @@ class Tiling(NamedTuple):
     stages: int = 0
     cluster: int = 1
     buffered: bool = False  # whether results leave through TMA
+    prefetch: int = 0
+    pstep: int = 128
 
     @property
     def shared_bytes(self) -> int:

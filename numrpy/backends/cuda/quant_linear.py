@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
-from numrpy.backends.cuda import fp8, quant_tiling
+from numrpy.backends.cuda import fp8, quant_tiling, tensor_map
 from numrpy.backends.cuda.cublas import plan_gemm
 from numrpy.backends.cuda.problem import (
     LEAST_SPLIT,
@@ -90,12 +90,13 @@ def _scale_fields(weight: Weight) -> dict[str, int]:
             "scale_pitch": ceil_div(weight.k, length),
         }
     offset = int(np.float32(weight.nested_offset).view(np.uint32))
-    return {"block_shift": weight.block.bit_length() - 1, "nested_offset": offset}
+    shift = (weight.block // _granule(weight)).bit_length() - 1
+    return {"block_shift": shift, "nested_offset": offset}
 
 
 def _plan_fused(call: Call) -> Launch | None:
     runtime, weight, (x, _, data, *parts, _) = call.runtime, call.params["weight"], call.operands
-    if x.dtype not in _HALVES or _granule(weight) < 32:
+    if x.dtype not in _HALVES or _granule(weight) < 32 or weight.n * weight.k // 32 > MAX_SIDE:
         return None
     matrices, nibbles = _matrices(call), weight.format not in FP8_DTYPES
     m, k, n = matrices.m, matrices.k, matrices.n
@@ -106,6 +107,7 @@ def _plan_fused(call: Call) -> Launch | None:
     )
     names = ("scales", "table", "nested_scales", "nested_table")
     ports = [Port("lhs", dt.uint8), Port("rhs", dt.uint8)]
+    ports += [Port(f"{side}_tiles", dt.uint8, "tiles") for side in ("lhs", "rhs") if tiling.tma]
     ports += [Port(name, spec.dtype) for name, spec in zip(names, parts, strict=True) if spec]
     fields = {"row_tiles": row_tiles, "column_tiles": column_tiles, **_scale_fields(weight)}
     slots = {
@@ -113,6 +115,7 @@ def _plan_fused(call: Call) -> Launch | None:
         "code": weight.format.removeprefix("fp8_"),
         "half": _HALVES[x.dtype],
         "granule": _granule(weight),
+        "prescaled": weight.format == "mxfp4" and x.dtype == dt.bfloat16,
         "nested": parts[-1] is not None,
     }
 
@@ -120,7 +123,16 @@ def _plan_fused(call: Call) -> Launch | None:
         kernel = problem.kernel("quant_mma", ports, fields, slots)
         kernel.groups, kernel.threads = row_tiles * column_tiles * splits, tiling.threads
         kernel.shared_bytes = tiling.shared_bytes
-        return runtime.prepare(kernel)  # type: ignore[no-any-return]
+        run: Launch = runtime.prepare(kernel)
+        if not tiling.tma:
+            return run
+        lhs_map, rhs_map = (
+            tensor_map.tile_mapper(1, (side.pitch, side.lines, 1), (side.pitch, ALIGNMENT), lines)
+            for side, lines in zip(sides, (tiling.rows, tiling.columns), strict=True)
+        )
+        return lambda out, lhs, rhs, *rest: run(
+            out, lhs, rhs, lhs_map(lhs._data), rhs_map(rhs._data), *rest
+        )
 
     sides = Side(data.dtype, n, k // 2 if nibbles else k), Side(x.dtype, m, 2 * k)
     problem = Problem(matrices, *sides, True, call.result.dtype, splits, span)

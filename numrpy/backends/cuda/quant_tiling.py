@@ -8,7 +8,7 @@ __all__: list[str] = []
 
 _SHARED_BYTES = {80: 163 << 10, 87: 163 << 10, 90: 227 << 10, 100: 227 << 10, 103: 227 << 10}
 _LEAST_SHARED_BYTES = 99 << 10
-_MOST_STAGES = 8
+_TABLE_BYTES, _BARRIER_BYTES = 32 << 10, 64
 
 
 class Tiling(NamedTuple):
@@ -18,8 +18,10 @@ class Tiling(NamedTuple):
     warps_down: int
     warps_along: int  # K
     depth: int
-    window: int = 32
-    stages: int = 0
+    stages: int
+    tma: bool
+    window: int = 32  # the scales of each row that are in shared memory at once
+    prefetch: int = 0
 
     @property
     def rows(self) -> int:
@@ -32,35 +34,30 @@ class Tiling(NamedTuple):
     @property
     def shared_bytes(self) -> int:
         """As the kernel lays it out."""
-        weights = self.depth // 2 + 16 if self.nibbles else self.depth + 32
-        stage = self.rows * weights + self.columns * (2 * self.depth + 64)
-        multiplying = (
-            self.nibbles * (32 << 10) + self.window * (self.rows + 2) * 4 + self.stages * stage
-        )
-        return max(multiplying, self.warps_along * self.columns * (self.rows + 4) * 4)
-
-    def filled(self, shared_bytes: int) -> "Tiling":
-        """With as many stages as fit; 0 if none does."""
-        options = (self._replace(stages=count) for count in range(_MOST_STAGES, 0, -1))
-        return next((each for each in options if each.shared_bytes <= shared_bytes), self)
+        stage = self.rows * (self.depth >> self.nibbles) + self.columns * 2 * self.depth
+        fixed = self.nibbles * _TABLE_BYTES + self.window * (self.rows + 2) * 4 + _BARRIER_BYTES
+        parts = self.warps_along * self.columns * (self.rows + 8) * 4
+        return max(fixed + self.stages * stage, parts)
 
 
 def choose(n: int, m: int, nibbles: bool, generation: int, processors: int) -> Tiling:
     """One block for each multiprocessor, with rows shared out as evenly as they can be."""
-    columns = min(max(next_power_of_two(m), 8), 64)
+    columns, tma = min(max(next_power_of_two(m), 8), 64), generation == 90
 
-    def cost(height: int) -> float:
-        waves = ceil_div(ceil_div(n, 16 * height) * ceil_div(m, columns), processors)
-        return waves * (height + 1)  # starting a block costs about as much as 16 more rows
+    def cost(tiles: int) -> float:
+        waves = ceil_div(ceil_div(n, 16 * tiles) * ceil_div(m, columns), processors)
+        return waves * (tiles + 1)  # starting a block costs about as much as 16 more rows
 
     # A warp's tiles share each load of the input, so it takes as many as its registers hold.
     if columns <= 16:
         tiles, warps_down, warps_along = min(range(1, 9), key=cost), 1, 8
     else:
-        tiles, warps_down, warps_along = 2, min(range(2, 9, 2), key=cost) // 2, 4
-    while True:
-        tiling = Tiling(nibbles, columns, tiles, warps_down, warps_along, 64 * warps_along)
-        tiling = tiling.filled(_SHARED_BYTES.get(generation, _LEAST_SHARED_BYTES))
-        if tiling.stages >= 3 or warps_along == 1:
-            return tiling
-        warps_along //= 2
+        tiles, warps_down, warps_along = 2, min(range(2, 9, 2), key=cost) // 2, 2
+    best = Tiling(
+        nibbles, columns, tiles, warps_down, warps_along, max(64 * warps_along, 256), 3, tma
+    )
+    smaller = best._replace(warps_along=min(warps_along, 4), depth=256)
+    options = best, smaller, smaller._replace(stages=2), smaller._replace(stages=2, tiles=1)
+    limit = _SHARED_BYTES.get(generation, _LEAST_SHARED_BYTES)
+    halved = options[-1]._replace(columns=min(columns, 32))
+    return next((each for each in options if each.shared_bytes <= limit), halved)
