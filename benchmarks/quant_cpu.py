@@ -68,7 +68,7 @@ def rotating(work: Callable[[Any], object], operands: Sequence[Any], calls: int)
     timer = wall_clock(lambda: work(next(turns)), lambda: None, calls)
 
     def after_a_rest() -> float:
-        time.sleep(0.12)  # until the other contender's threads have stopped spinning
+        time.sleep(0.2)  # until the other contender's threads have stopped spinning
         work(next(turns))
         return timer()
 

@@ -13,7 +13,7 @@
 
 enum {
     STEP = 32,             // weights that are decoded together
-    MAX_ROWS = 64,         // of `x` in `multiply`
+    SLAB_ROWS = 64,        // of `x`, at most, in one task of `multiply`
     TASK_ROWS = 48,        // of the weight, in one task of `multiply`
     MAX_COLUMN_ROWS = 16,  // of `x` in `multiply_columns`
     TASK_COLUMNS = 256,    // of the weight, in one task of `multiply_columns`
@@ -76,6 +76,8 @@ typedef struct {
 #define LEVEL(name) {name, convert, dequantize, multiply, multiply_columns, arrange_inputs}
 
 extern const Level avx512, avx2, portable;
+
+static inline ptrdiff_t pieces(ptrdiff_t all, ptrdiff_t each) { return (all + each - 1) / each; }
 
 static inline int bytes_of(Format format) {
     return format == FLOAT32 ? 4 : format == FLOAT16 || format == BFLOAT16 ? 2 : 1;

@@ -109,8 +109,6 @@ static bool get_weight(Held *held, PyObject *fields, Weight *w) {
         && (w->nested_table = get_bytes(held, nested_table, 4 * 256, "256 nested values"));
 }
 
-static ptrdiff_t pieces(ptrdiff_t total, ptrdiff_t each) { return (total + each - 1) / each; }
-
 static void run(Task *task, const void *job, ptrdiff_t count, ptrdiff_t elements) {
     Py_BEGIN_ALLOW_THREADS
     if (elements >= SHARED_ELEMENTS) pool_run(task, job, count);
@@ -162,12 +160,10 @@ static PyObject *py_dequantize(PyObject *Py_UNUSED(module), PyObject *args) {
 
 // Reads the operands of a product whose weight is known, and is n by k or k by n.
 static bool get_product(
-    Held *held, PyObject *x, PyObject *out, int out_format, ptrdiff_t max_rows, ptrdiff_t n,
-    ptrdiff_t k, Product *p
+    Held *held, PyObject *x, PyObject *out, int out_format, ptrdiff_t n, ptrdiff_t k, Product *p
 ) {
     return get_matrix(held, x, FLOAT32, PyBUF_WRITABLE, &p->x)
         && get_matrix(held, out, out_format, PyBUF_WRITABLE, &p->out)
-        && require(p->x.rows > 0 && p->x.rows <= max_rows, "few rows of x")
         && require(p->x.columns == pieces(k, STEP) * STEP, "x padded to whole steps")
         && require(p->out.rows == p->x.rows && p->out.columns == n, "the result's shape");
 }
@@ -180,11 +176,12 @@ static PyObject *py_multiply(PyObject *Py_UNUSED(module), PyObject *args) {
     Weight *w = &p.weight;
     bool valid = PyArg_ParseTuple(args, "O!OOiO", &PyTuple_Type, &weight, &x, &out, &format, &bias)
         && get_weight(&held, weight, w)
-        && get_product(&held, x, out, format, MAX_ROWS, w->rows, w->columns, &p)
+        && get_product(&held, x, out, format, w->rows, w->columns, &p)
         && get_bias(&held, bias, w->rows, &p.bias);
     if (valid) {
         level->arrange_inputs(&p);
-        run(level->multiply, &p, pieces(w->rows, TASK_ROWS), p.x.rows * w->rows * w->columns);
+        const ptrdiff_t tasks = pieces(w->rows, TASK_ROWS) * pieces(p.x.rows, SLAB_ROWS);
+        run(level->multiply, &p, tasks, p.x.rows * w->rows * w->columns);
     }
     return finish(&held, valid);
 }
@@ -198,7 +195,8 @@ static PyObject *py_multiply_columns(PyObject *Py_UNUSED(module), PyObject *args
     bool valid = PyArg_ParseTuple(args, "O!OOi", &PyTuple_Type, &weight, &x, &out, &format)
         && get_weight(&held, weight, w)
         && require(!is_4_bit(w->format), "an FP8 weight")
-        && get_product(&held, x, out, format, MAX_COLUMN_ROWS, w->columns, w->rows, &p);
+        && get_product(&held, x, out, format, w->columns, w->rows, &p)
+        && require(p.x.rows <= MAX_COLUMN_ROWS, "few rows of x");
     if (valid) {
         const ptrdiff_t elements = p.x.rows * w->rows * w->columns;
         run(level->multiply_columns, &p, pieces(w->columns, TASK_COLUMNS), elements);

@@ -1,9 +1,9 @@
-// x @ weight.T + bias for up to MAX_ROWS rows of x, reading each packed weight once.
+// x @ weight.T + bias, straight from the packed weight.
 //
-// A task takes TASK_ROWS rows of the weight. For the fewest rows of x, weights are decoded in
-// registers; otherwise, and for ragged shapes, into a panel that stays in L1. Each lane sums one
-// span of a row in float32, and then the spans are summed, so the error is that of a float32
-// BLAS. The order of a sum depends on the shapes and the level, never on the threads.
+// A task takes TASK_ROWS rows of the weight and a slab of rows of x. For the fewest rows of x,
+// weights are decoded in registers; otherwise, and for ragged shapes, into a panel that fits in L1.
+// Each lane sums one span of a row in float32, and then the spans are summed, so the error is that
+// of a float32 BLAS. The order of a sum depends on the shapes and the level, never on the threads.
 //
 // Besides what dequantize.h needs, the includer defines:
 //   multiply_add, sum_lanes
@@ -22,7 +22,7 @@ enum {
     X_TILE = 4,
 };
 
-typedef float Totals[MAX_ROWS][TASK_ROWS];
+typedef float Totals[SLAB_ROWS][TASK_ROWS];
 
 INLINE Vector splat(float value) { return value - (Vector){0}; }
 
@@ -171,9 +171,7 @@ KERNEL void multiply_by_panels(
     }
 }
 
-KERNEL void multiply(const void *job, ptrdiff_t task) {
-    const Product *p = job;
-    const ptrdiff_t first = task * TASK_ROWS;
+KERNEL void multiply_slab(const Product *p, ptrdiff_t first) {
     const int count = MIN(TASK_ROWS, p->weight.rows - first);
     Totals totals;
     Decoder decoder;
@@ -188,4 +186,15 @@ KERNEL void multiply(const void *job, ptrdiff_t task) {
         if (p->bias) for (int i = 0; i < count; i++) totals[m][i] += p->bias[first + i];
         store_floats(p->out.format, totals[m], element(&p->out, m, first), count, false);
     }
+}
+
+KERNEL void multiply(const void *job, ptrdiff_t task) {
+    Product p = *(const Product *)job;
+    const ptrdiff_t tiles = pieces(p.weight.rows, TASK_ROWS), slabs = pieces(p.x.rows, SLAB_ROWS);
+    // Slabs of equal size: a thin last one would be taken for a product whose x has been arranged.
+    const ptrdiff_t slab = task / tiles, start = slab * p.x.rows / slabs;
+    p.x.data = element(&p.x, start, 0);
+    p.out.data = element(&p.out, start, 0);
+    p.x.rows = p.out.rows = (slab + 1) * p.x.rows / slabs - start;
+    multiply_slab(&p, task % tiles * TASK_ROWS);
 }

@@ -4,13 +4,13 @@
 #include "pool.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <time.h>
 
-// Waking a thread can cost as much as a small product, so it stays up this long for the next job.
-enum { AWAKE_NANOSECONDS = 100000, SPINS_PER_YIELD = 64 };
+// Waking a thread can cost as much as a product, so before they sleep, a helper waits this long for
+// the next job, and a caller for its helpers.
+enum { AWAKE_NANOSECONDS = 500000, PATIENT_NANOSECONDS = 200000 };
 
 typedef struct {
     Task *task;
@@ -23,16 +23,17 @@ static atomic_bool taken;
 static Tasks *_Atomic shared;
 static atomic_uint jobs_posted;
 static atomic_int visitors;  // helpers that may hold `shared`, which lives on its caller's stack
+static atomic_bool caller_sleeps;
 static int sleepers;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t posted = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t posted = PTHREAD_COND_INITIALIZER, vacated = PTHREAD_COND_INITIALIZER;
 
 static void work_through(Tasks *tasks) {
     for (ptrdiff_t index; (index = tasks->next++) < tasks->count;) tasks->task(tasks->job, index);
 }
 
-static void spin(unsigned turn) {
-    if (turn % SPINS_PER_YIELD == 0) sched_yield();
+// Not sched_yield: beside the spinning threads of a BLAS, that gives up the core for milliseconds.
+static void spin(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #endif
@@ -55,15 +56,29 @@ static void post(Tasks *tasks) {
 }
 
 static void await_job_after(unsigned seen) {
-    int64_t bedtime = nanoseconds() + AWAKE_NANOSECONDS;
-    for (unsigned turn = 1; nanoseconds() < bedtime; turn++) {
+    for (int64_t end = nanoseconds() + AWAKE_NANOSECONDS; nanoseconds() < end; spin())
         if (jobs_posted != seen) return;
-        spin(turn);
-    }
     pthread_mutex_lock(&lock);
     sleepers++;
     while (jobs_posted == seen) pthread_cond_wait(&posted, &lock);
     sleepers--;
+    pthread_mutex_unlock(&lock);
+}
+
+static void await_visitors(void) {
+    for (int64_t end = nanoseconds() + PATIENT_NANOSECONDS; nanoseconds() < end; spin())
+        if (!visitors) return;
+    pthread_mutex_lock(&lock);
+    caller_sleeps = 1;
+    while (visitors) pthread_cond_wait(&vacated, &lock);
+    caller_sleeps = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+static void leave(void) {
+    if (--visitors || !caller_sleeps) return;
+    pthread_mutex_lock(&lock);
+    pthread_cond_signal(&vacated);
     pthread_mutex_unlock(&lock);
 }
 
@@ -76,7 +91,7 @@ void pool_run(Task *task, const void *job, ptrdiff_t count) {
     post(&tasks);
     work_through(&tasks);
     shared = NULL;
-    for (unsigned turn = 1; visitors; turn++) spin(turn);
+    await_visitors();
     taken = 0;
 }
 
@@ -86,15 +101,16 @@ void pool_serve(void) {
         visitors++;
         Tasks *tasks = shared;
         if (tasks) work_through(tasks);
-        visitors--;
+        leave();
         await_job_after(seen);
     }
 }
 
 void pool_reset(void) {
-    taken = 0;
+    taken = caller_sleeps = 0;
     shared = NULL;
     visitors = sleepers = 0;
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     posted = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    vacated = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 }

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import numrpy as nr
-from numrpy.backends.cpu import native
+from numrpy.backends.cpu import native, native_product
 from numrpy.core import host_cast
 from numrpy.core.quiet import quiet
 from numrpy.quant.formats import NESTED_TABLE
@@ -145,20 +145,22 @@ def test_dequantize_is_exact(case, rng):
 @pytest.mark.parametrize("case", WEIGHTS.values(), ids=WEIGHTS)
 def test_linear_for_each_count_of_rows(case, rng):
     q, values = case[0](rng, *case[1:])
-    for m, dtype in zip((1, 2, 3, 4, 5, 6, 7, 64, 65, 257), itertools.cycle(FLOATS[:3])):
+    for m, dtype in zip((1, 2, 3, 4, 5, 6, 7, 64, 65, 131), itertools.cycle(FLOATS[:3])):
         x = rng.standard_normal((m, q.shape[1])).astype(dtype)
         bias = rng.standard_normal(q.shape[0]).astype(dtype)
         check_product(nr.quant.linear(x, q, out_dtype=nr.float32), x, values, nr.float32)
         check_product(nr.quant.linear(x, q, bias), x, values, dtype, bias.astype(np.float64))
 
 
-def test_many_rows_over_several_tiles(rng):
-    q, values = nf4(rng, 1031, 4100, 64)
-    x, bias = rng.standard_normal((257, 4100), np.float32), rng.standard_normal(1031, np.float32)
+def test_many_rows_over_several_tiles(rng, monkeypatch):
+    q, values = nf4(rng, 41, 515, 64)
+    monkeypatch.setattr(native_product, "_TILE_ELEMENTS", 1)
+    monkeypatch.setattr(native_product, "_MIN_TILE_ROWS", 16)
+    x, bias = rng.standard_normal((1025, 515), np.float32), rng.standard_normal(41, np.float32)
     check_product(nr.quant.linear(x, q, bias), x, values, nr.float32, bias)
 
 
-@pytest.mark.parametrize("m", [1, 9, 70, 260])
+@pytest.mark.parametrize("m", [1, 9, 70])
 def test_fp8_activations(m, rng):
     (q, values), (x, inputs) = fp8(rng, 130, 300, (128, 128)), fp8(rng, m, 300, (1, 128))
     check_product(nr.quant.linear(x, q, out_dtype=nr.float32), inputs, values, nr.float32)
@@ -201,7 +203,7 @@ ORDERS = {
         ((), 17, 96, 200),
         ((), 301, 523, 2),
         ((), 70, 130, 140),
-        ((), 260, 65, 270),
+        ((), 130, 515, 135),
         ((), 1, 20001, 1),
         ((2,), 2, 515, 300),
     ],

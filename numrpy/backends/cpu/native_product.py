@@ -1,4 +1,4 @@
-"""Products with a packed weight, in C: fused for few rows, and as tiles for BLAS above that."""
+"""Products with a packed weight, in C: fused, or for very many rows as tiles for BLAS."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,12 +14,14 @@ from numrpy.layout import ceil_div, round_up
 __all__: list[str] = []
 
 # As in kernels/cpu/jobs.h.
-_SLAB_ROWS = 64
 _COLUMN_ROWS = 16
 _STEP = 32
 
-# Up to this many rows, decoding the weight again for each slab beats writing tiles for BLAS.
-_FUSED_ROWS = {"avx512": 256, "avx2": 128, "portable": _SLAB_ROWS}
+# With wide vectors and long rows, the fused kernel keeps up with BLAS, and writes no tiles.
+_FEW_ROWS = 64
+_FUSED_ROWS = 1024
+_LONG_ROW = 512
+
 _LINE = 16  # floats in a cache line; a vector that straddles two loads at half the speed
 _TILE_ELEMENTS = 1 << 22  # of the weight, and of the sums, for each call of BLAS
 _MIN_TILE_ROWS = 256
@@ -71,13 +73,13 @@ def _tile_rows(m: int, n: int, k: int) -> int:
     return ceil_div(n, ceil_div(n, max(_TILE_ELEMENTS // max(m, k), _MIN_TILE_ROWS)))
 
 
-def _is_fused(m: int) -> bool:
-    return m <= _FUSED_ROWS[native.level()]
+def _is_fused(m: int, k: int) -> bool:
+    return m <= (_FUSED_ROWS if k >= _LONG_ROW and native.level() != "portable" else _FEW_ROWS)
 
 
 def _pieces(m: int, n: int, k: int) -> list[tuple[int, int]]:
     """The shapes of the padded input and, for BLAS, of a tile of the weight and of its sums."""
-    if _is_fused(m):
+    if _is_fused(m, k):
         return [(m, round_up(k, _STEP))]
     rows = _tile_rows(m, n, k)
     return [(m, k), (rows, k), (m, rows)]
@@ -105,11 +107,8 @@ def _fill(inputs: Array, x: Array | Packed, k: int) -> Array:
 
 def _multiply(out: Array, inputs: Array, weight: Packed, bias: Array | None) -> None:
     """It spoils `inputs`."""
-    kernels, out_format = native.kernels(out.size * weight.layout.columns), FLOAT_FORMATS[out.dtype]
-    slab = ceil_div(len(out), ceil_div(len(out), _SLAB_ROWS))
-    for start in range(0, len(out), slab):
-        rows = slice(start, start + slab)
-        kernels.multiply(weight, inputs[rows], bits(out[rows]), out_format, bias)
+    kernels = native.kernels(out.size * weight.layout.columns)
+    kernels.multiply(weight, inputs, bits(out), FLOAT_FORMATS[out.dtype], bias)
 
 
 def linear(
@@ -118,7 +117,7 @@ def linear(
     """`out = x @ weight.T + bias`, where K is not 0, `out` has dense rows and `bias` is float32."""
     (m, n), k = out.shape, weight.layout.columns
     pieces = [_aligned(s, *shape) for s, shape in zip(scratch, _pieces(m, n, k), strict=True)]
-    if _is_fused(m):
+    if _is_fused(m, k):
         _multiply(out, _fill(pieces[0], x, k), weight, bias)
         return
     inputs, tile, sums = pieces
@@ -134,7 +133,7 @@ def linear(
 def can_fuse(x: Array, weight: Array) -> bool:
     """Whether `fused_matmul` takes these matrices, the second of which is FP8."""
     if weight.strides[0] == 1:
-        return _is_fused(len(x))
+        return _is_fused(*x.shape)
     return weight.strides[1] == 1 and len(x) <= _COLUMN_ROWS
 
 
