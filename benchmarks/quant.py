@@ -77,13 +77,15 @@ def quant_webgpu() -> Iterator[Row]:
             our_x = from_torch(x, "webgpu")
             exact = our_x.numpy().astype(np.float32) @ values.T
             error = checked_error(nr.quant.linear(our_x, ours[0]), exact, 4e-3)
+            repeats = max(128 // m, 1)
             rotations = wall_clock(
                 lambda x=our_x, ours=ours: [nr.quant.linear(x, q) for q in ours],
                 lambda: nr.synchronize("webgpu"),
-                max(128 // m, 1),
+                repeats,
             )
             peer = torch_graph(
                 [lambda x=x, p=p, state=state: matmul_4bit(x, p.t(), state) for p, state in theirs]
+                * min(repeats, 32)
             )
             our_time, peer_time = medians(rotations, peer, rounds=7)
             yield Row(
