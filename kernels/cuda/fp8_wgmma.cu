@@ -63,9 +63,9 @@ __device__ inline void produce(const Params& p, Memory memory, u32 rank) {
   Ring ring;
   tma_warm(p.lhs_tiles);
   tma_warm(p.rhs_tiles);
-  if (${prefetch} > 0) {
+  if (SWAPPED) {  // memory would otherwise idle between two thin products
     const Work first(p, blockIdx.x);
-    for (int k = 0; k < ${prefetch}; k += ${pstep})
+    for (int k = 0; k < 4 * DEPTH; k += DEPTH)
       tma_prefetch(p.lhs_tiles, first.k_begin + k, first.row_tile * USED_ROWS, p.batch(first.matrix).lhs);
   }
   await_previous_kernel();

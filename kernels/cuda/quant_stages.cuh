@@ -24,7 +24,7 @@ struct Stages {
     if (threadIdx.x > 0) return;
     tma_warm(p.lhs_tiles);
     tma_warm(p.rhs_tiles);
-    for (int byte = 0; byte < ${prefetch}; byte += 128) tma_prefetch(p.lhs_tiles, (k >> NIBBLES) + byte, row, 0);
+    for (int byte = 0; byte < 256; byte += 128) tma_prefetch(p.lhs_tiles, (k >> NIBBLES) + byte, row, 0);
     for (int stage = 0; stage < STAGES; ++stage) barrier_init(barriers + 8 * stage, 1);
     fence_for_tma();
   }

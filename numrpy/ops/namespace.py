@@ -19,8 +19,9 @@ _CONVERTING = frozenset({"asarray", "astype"})  # these may have to cast before 
 
 
 def _moved(value: Any, device: Device) -> Any:
-    if isinstance(value, Tensor):
-        return value.to_device(device)
+    # A QuantizedTensor is known by its method, since it belongs to a layer above this one.
+    if isinstance(value, Tensor) or hasattr(type(value), "dequantize"):
+        return value.on(device)
     if type(value) in (list, tuple) and nested_tensors("Tensor.on", value):
         return type(value)(_moved(item, device) for item in value)
     return value  # arrays, lists and numbers follow the tensors, or else the default device

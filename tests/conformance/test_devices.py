@@ -108,6 +108,12 @@ def test_bound_namespace(device):
         assert not hasattr(xp, "ops")
 
 
+def test_bound_namespace_moves_quantized_weights(device):
+    q = nr.quant.quantize(nr.ones((2, 64), device="cpu"), "nf4")
+    y = Tensor.on(device).quant.linear(np.ones(64, np.float32), q)
+    assert (y.device, y.tolist()) == (device, [64, 64])
+
+
 def test_bound_namespace_does_not_move_out(gpu):
     with pytest.raises(nr.DeviceMismatchError):
         Tensor.on(gpu).exp(nr.ones(2), out=nr.ones(2, device="cpu"))

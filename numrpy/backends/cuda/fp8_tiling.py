@@ -24,8 +24,6 @@ class Tiling(NamedTuple):
     stages: int = 0
     cluster: int = 1
     buffered: bool = False  # whether results leave through TMA
-    prefetch: int = 0
-    pstep: int = 128
 
     @property
     def shared_bytes(self) -> int:
@@ -41,13 +39,13 @@ def swaps(m: int, n: int) -> bool:
 
 
 def hopper(rows: int, columns: int, buffered: bool, cluster: int = 1, resident: int = 1) -> Tiling:
-    """With as many stages as fit."""
+    """With as many stages as fit, up to the number past which thin products slow down again."""
     buffered = buffered and columns >= 64
     # Wide tiles need the producer's registers, which only a whole warpgroup can hand over.
     threads = 2 * rows + (128 if rows == 128 and columns >= 128 else 32)
     tiling = Tiling("fp8_wgmma", rows, columns, threads, resident, 0, cluster, buffered)
     room = (_HOPPER_SHARED_BYTES + 1024) // resident - 1024 - tiling.shared_bytes
-    return tiling._replace(stages=min(room // ((rows + columns) * DEPTH), 12))
+    return tiling._replace(stages=min(room // ((rows + columns) * DEPTH), 9))
 
 
 def choose(

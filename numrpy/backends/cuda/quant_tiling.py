@@ -21,7 +21,6 @@ class Tiling(NamedTuple):
     stages: int
     tma: bool
     window: int = 32  # the scales of each row that are in shared memory at once
-    prefetch: int = 0
 
     @property
     def rows(self) -> int:
@@ -57,7 +56,9 @@ def choose(n: int, m: int, nibbles: bool, generation: int, processors: int) -> T
         nibbles, columns, tiles, warps_down, warps_along, max(64 * warps_along, 256), 3, tma
     )
     smaller = best._replace(warps_along=min(warps_along, 4), depth=256)
-    options = best, smaller, smaller._replace(stages=2), smaller._replace(stages=2, tiles=1)
+    options = [best, smaller, smaller._replace(stages=2), smaller._replace(stages=2, tiles=1)]
+    if columns == 8:  # there are registers to spare for reading more scales at a time
+        options.insert(0, best._replace(window=64))
     limit = _SHARED_BYTES.get(generation, _LEAST_SHARED_BYTES)
     halved = options[-1]._replace(columns=min(columns, 32))
     return next((each for each in options if each.shared_bytes <= limit), halved)
