@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 import numrpy as nr
+from numrpy import dtypes as dt
 from numrpy.cli import model_folder
 from numrpy.cli.conversion import FORMATS, Conversion
 from numrpy.cli.progress import Progress, size_text
@@ -33,6 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", default="auto", help="default: auto, the best one present")
 
 
+def _is_unread_codes(name: str, entry: Stored | StoredWeight) -> bool:
+    """Copied as they are, such codes would be taken for the weights themselves."""
+    if not isinstance(entry, Stored) or len(entry.shape) < 2:
+        return False
+    is_codes = entry.dtype in dt.FP8 or dt.kind(entry.dtype) in "iu"
+    return is_codes and name.rpartition(".")[2] in ("weight", "weight_packed", "qweight")
+
+
 def _check(checkpoint: Checkpoint, conversion: Conversion) -> None:
     source, entries = checkpoint.path, conversion.entries
     settings = quantization_config(checkpoint.config)
@@ -51,6 +60,12 @@ def _check(checkpoint: Checkpoint, conversion: Conversion) -> None:
             "*.weight; choose tensors with --also"
         )
     for name, entry in entries.items():
+        if _is_unread_codes(name, entry):
+            raise InvalidValueError(
+                f"quantize: {name!r}, {entry}, is quantized, and its scales are missing or in a "
+                "layout that numrpy does not read; if SOURCE is one shard, name its folder, or "
+                "else start from the original model"
+            )
         if isinstance(entry, Stored) and entry.dtype not in TYPE_NAMES:
             raise nr.UnsupportedDTypeError(
                 f"quantize: {name!r} is {entry.dtype}, which .safetensors cannot hold; remove it"

@@ -271,3 +271,13 @@ def test_version_1_of_the_metadata_still_loads(device):
     assert loaded["nf4"].dequantize().tolist() == [[2, -2, 0, 2]]
     assert loaded["mxfp4"].dequantize().tolist() == [[6, -0.5] * 16]
     assert (loaded["bare"].tolist(), loaded["bare_scale"].tolist()) == ([[1] * 4] * 3, 9)
+
+
+@pytest.mark.parametrize("stack", [(), (1,), (3,)])
+def test_one_fp8_scale_for_a_matrix_may_keep_its_axes(device, tmp_path, stack):
+    data = np.ones((*stack, 130, 132), nr.float8_e4m3fn)
+    scales = np.arange(2, 2 + np.prod(stack), dtype=np.float32).reshape(*stack, 1, 1)
+    write_safetensors(path := tmp_path / "x.safetensors", {"weight": data, "weight_scale": scales})
+    q = nr.load(path)["weight"]
+    assert q.block is None
+    assert_identical(q.dequantize(), data.astype(np.float32) * scales)

@@ -193,3 +193,14 @@ def test_a_refusal_changes_nothing(model, arrays, tmp_path, capsys):
         assert quantize(*arguments) == 1
         assert re.search(message, capsys.readouterr().err)
         assert contents_of(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("b.weight", nr.float8_e4m3fn), ("b.weight_packed", nr.int32)]
+)
+def test_codes_without_readable_scales_are_refused(tmp_path, capsys, name, dtype):
+    source, dest = tmp_path / "part.safetensors", tmp_path / "out.safetensors"
+    nr.save(source, {"a.weight": np.ones((2, 64), np.float32), name: np.ones((2, 64), dtype)})
+    assert quantize(source, dest) != 0
+    assert name in capsys.readouterr().err
+    assert not dest.exists()

@@ -15,7 +15,14 @@ from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch, WithWorkspace
 from numrpy.core.runtime import Array
 from numrpy.core.spec import make_spec
-from numrpy.quant.formats import ACTIVATION_BLOCK, FP4_TABLE, FP8_DTYPES, NESTED_BLOCK, Weight
+from numrpy.quant.formats import (
+    ACTIVATION_BLOCK,
+    FORMATS,
+    FP4_TABLE,
+    FP8_DTYPES,
+    NESTED_BLOCK,
+    Weight,
+)
 
 __all__: list[str] = []
 
@@ -63,7 +70,8 @@ def plan_native_linear(call: Call) -> Launch:
 @planner("_dequantize", "cpu")
 def plan_native_dequantize(call: Call) -> Launch:
     weight = call.params["weight"]
-    if not (native.is_enabled() and call.result.dtype in FLOAT_FORMATS):
+    is_known = weight.format in FORMATS  # the scales of double quantization come here too
+    if not (is_known and native.is_enabled() and call.result.dtype in FLOAT_FORMATS):
         return plan_dequantize(call)
     pack = _packer(weight, is_nested=call.operands[3] is not None)
 

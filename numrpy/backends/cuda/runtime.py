@@ -34,8 +34,8 @@ def _generation(capability: int) -> int:
             "later; use the device 'webgpu' to run on it"
         )
     setting = os.environ.get("NUMRPY_CUDA_ARCH")
-    if setting and setting not in ("80", "89", "90"):
-        raise DeviceUnavailableError(f"NUMRPY_CUDA_ARCH must be 80, 89 or 90, not {setting!r}")
+    if setting and setting not in ("80", "89"):
+        raise DeviceUnavailableError(f"NUMRPY_CUDA_ARCH must be 80 or 89, not {setting!r}")
     return min(int(setting), capability) if setting else capability
 
 

@@ -62,6 +62,8 @@ def _block_of(group: Group, context: Context) -> Fp8Block:
     fitting = [
         tile for tile in tiles if data.shape and scales.shape == fp8_scales_shape(data.shape, tile)
     ]
+    if not fitting and scales.shape == (*data.shape[:-2], 1, 1):  # one for each matrix
+        return None
     if len(fitting) != 1:
         raise ShapeError(
             f"its scales, {scales}, do not fit {data} in tiles of "
