@@ -15,7 +15,7 @@ from numrpy.backends.cpu import native
 from numrpy.quant.tensor import nf4_from_parts
 
 N, K = 14336, 4096
-WEIGHT_SETS = 8  # in rotation, so that none stays in cache
+WEIGHT_SETS, DENSE_SETS = 16, 4  # in rotation: 500 MB or more, so that none stays in cache
 CHECKED = slice(None, None, 61)  # rows of the weight
 ONE_ROW_TARGETS = {"avx512": (3.0, 2.0), "avx2": (2.0, 2.0)}  # 4-bit, FP8
 PEER = "NumPy float32"
@@ -67,12 +67,22 @@ def rotating(work: Callable[[Any], object], operands: Sequence[Any], calls: int)
     turns = cycle(operands)
     timer = wall_clock(lambda: work(next(turns)), lambda: None, calls)
 
-    def after_a_rest() -> float:
-        time.sleep(0.2)  # until the other contender's threads have stopped spinning
-        work(next(turns))
+    def warmed_up() -> float:
+        timer()
         return timer()
 
-    return after_a_rest
+    return warmed_up
+
+
+def then_resting(timer: Timer) -> Timer:
+    """OpenBLAS's threads spin for over 0.1 s after a product, on the next contender's cores."""
+
+    def timed() -> float:
+        microseconds = timer()
+        time.sleep(0.2)
+        return microseconds
+
+    return timed
 
 
 class Layer:
@@ -81,8 +91,8 @@ class Layer:
     def __init__(self, m: int, dense: Sequence[Any]) -> None:
         self.x = nr.asarray(rng.standard_normal((m, K)), dtype=nr.bfloat16, device="cpu")
         self.wide = self.x.numpy().astype(np.float32)
-        self.calls = WEIGHT_SETS if m <= 16 else 1
-        self.peer = rotating(lambda w: self.wide @ w.T, dense, self.calls)
+        self.calls = 8 if m == 1 else 1
+        self.peer = then_resting(rotating(lambda w: self.wide @ w.T, dense, self.calls))
 
     def linear(self, q: Any) -> nr.Tensor:
         return nr.quant.linear(self.x, q)
@@ -95,7 +105,7 @@ class Layer:
 
 def dense_weights() -> list[Any]:
     first = rng.random((N, K), np.float32)
-    return [first, *(first.copy() for _ in range(WEIGHT_SETS - 1))]
+    return [first, *(first.copy() for _ in range(DENSE_SETS - 1))]
 
 
 def linear_rows(sizes: Sequence[int], every_level: bool) -> Iterator[Row]:
@@ -127,7 +137,7 @@ def quant_cpu_one_row() -> Iterator[Row]:
 @suite("cpu")
 def quant_cpu_rows() -> Iterator[Row]:
     """At the best level only, since BLAS uses its own best whatever ours is."""
-    yield from linear_rows([4, 16, 64, 512], every_level=False)
+    yield from linear_rows([16, 64, 512], every_level=False)
 
 
 @suite("cpu")

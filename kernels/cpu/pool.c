@@ -8,9 +8,9 @@
 #include <stdint.h>
 #include <time.h>
 
-// Waking a thread can cost as much as a product, so before they sleep, a helper waits this long for
-// the next job, and a caller for its helpers.
-enum { AWAKE_NANOSECONDS = 500000, PATIENT_NANOSECONDS = 200000 };
+// A caller spins this long for its helpers' last tasks. Helpers never spin, and nobody yields:
+// beside the spinning threads of a BLAS, either one costs a time slice of milliseconds.
+enum { PATIENT_NANOSECONDS = 200000 };
 
 typedef struct {
     Task *task;
@@ -32,7 +32,6 @@ static void work_through(Tasks *tasks) {
     for (ptrdiff_t index; (index = tasks->next++) < tasks->count;) tasks->task(tasks->job, index);
 }
 
-// Not sched_yield: beside the spinning threads of a BLAS, that gives up the core for milliseconds.
 static void spin(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -56,8 +55,6 @@ static void post(Tasks *tasks) {
 }
 
 static void await_job_after(unsigned seen) {
-    for (int64_t end = nanoseconds() + AWAKE_NANOSECONDS; nanoseconds() < end; spin())
-        if (jobs_posted != seen) return;
     pthread_mutex_lock(&lock);
     sleepers++;
     while (jobs_posted == seen) pthread_cond_wait(&posted, &lock);

@@ -152,17 +152,18 @@ def test_linear_for_each_count_of_rows(case, rng):
         check_product(nr.quant.linear(x, q, bias), x, values, dtype, bias.astype(np.float64))
 
 
-def test_many_rows_over_several_tiles(rng, monkeypatch):
-    q, values = nf4(rng, 41, 515, 64)
+@pytest.mark.parametrize("k", [99, 544])
+def test_many_rows_over_several_tiles_or_batches(k, rng, monkeypatch):
+    q, values = nf4(rng, 41, k, 64)
     monkeypatch.setattr(native_product, "_TILE_ELEMENTS", 1)
     monkeypatch.setattr(native_product, "_MIN_TILE_ROWS", 16)
-    x, bias = rng.standard_normal((1025, 515), np.float32), rng.standard_normal(41, np.float32)
+    x, bias = rng.standard_normal((1025, k), np.float32), rng.standard_normal(41, np.float32)
     check_product(nr.quant.linear(x, q, bias), x, values, nr.float32, bias)
 
 
-@pytest.mark.parametrize("m", [1, 9, 70])
-def test_fp8_activations(m, rng):
-    (q, values), (x, inputs) = fp8(rng, 130, 300, (128, 128)), fp8(rng, m, 300, (1, 128))
+@pytest.mark.parametrize(("m", "k"), [(1, 300), (9, 300), (70, 300), (1030, 520)])
+def test_fp8_activations(m, k, rng):
+    (q, values), (x, inputs) = fp8(rng, 130, k, (128, 128)), fp8(rng, m, k, (1, 128))
     check_product(nr.quant.linear(x, q, out_dtype=nr.float32), inputs, values, nr.float32)
 
 

@@ -1,4 +1,4 @@
-"""Products with a packed weight, in C: fused, or for very many rows as tiles for BLAS."""
+"""Products with a packed weight, in C: fused, or as tiles for BLAS where that is faster."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -19,8 +19,8 @@ _STEP = 32
 
 # With wide vectors and long rows, the fused kernel keeps up with BLAS, and writes no tiles.
 _FEW_ROWS = 64
-_FUSED_ROWS = 1024
 _LONG_ROW = 512
+_BATCH_ROWS = 1024  # of one fused call, which bounds its scratch and the wait for Ctrl-C
 
 _LINE = 16  # floats in a cache line; a vector that straddles two loads at half the speed
 _TILE_ELEMENTS = 1 << 22  # of the weight, and of the sums, for each call of BLAS
@@ -74,13 +74,13 @@ def _tile_rows(m: int, n: int, k: int) -> int:
 
 
 def _is_fused(m: int, k: int) -> bool:
-    return m <= (_FUSED_ROWS if k >= _LONG_ROW and native.level() != "portable" else _FEW_ROWS)
+    return m <= _FEW_ROWS or (k >= _LONG_ROW and native.level() != "portable")
 
 
 def _pieces(m: int, n: int, k: int) -> list[tuple[int, int]]:
     """The shapes of the padded input and, for BLAS, of a tile of the weight and of its sums."""
     if _is_fused(m, k):
-        return [(m, round_up(k, _STEP))]
+        return [(min(m, _BATCH_ROWS), round_up(k, _STEP))]
     rows = _tile_rows(m, n, k)
     return [(m, k), (rows, k), (m, rows)]
 
@@ -95,20 +95,14 @@ def _aligned(scratch: Array, rows: int, columns: int) -> Array:
     return scratch[start : start + rows * columns].reshape(rows, columns)
 
 
-def _fill(inputs: Array, x: Array | Packed, k: int) -> Array:
+def _fill(inputs: Array, x: Array | Packed, k: int, first_row: int = 0) -> Array:
     if isinstance(x, Packed):
-        dequantize(x, inputs[:, :k])
+        dequantize(x, inputs[:, :k], first_row)
     else:
-        cast_into(x, inputs[:, :k])
+        cast_into(x[first_row : first_row + len(inputs)], inputs[:, :k])
     if inputs.shape[1] > k:
         inputs[:, k:] = 0
     return inputs
-
-
-def _multiply(out: Array, inputs: Array, weight: Packed, bias: Array | None) -> None:
-    """It spoils `inputs`."""
-    kernels = native.kernels(out.size * weight.layout.columns)
-    kernels.multiply(weight, inputs, bits(out), FLOAT_FORMATS[out.dtype], bias)
 
 
 def linear(
@@ -118,7 +112,11 @@ def linear(
     (m, n), k = out.shape, weight.layout.columns
     pieces = [_aligned(s, *shape) for s, shape in zip(scratch, _pieces(m, n, k), strict=True)]
     if _is_fused(m, k):
-        _multiply(out, _fill(pieces[0], x, k), weight, bias)
+        kernels, out_format = native.kernels(m * n * k), FLOAT_FORMATS[out.dtype]
+        for start in range(0, m, _BATCH_ROWS):
+            rows = out[start : start + _BATCH_ROWS]
+            inputs = _fill(pieces[0][: len(rows)], x, k, start)
+            kernels.multiply(weight, inputs, bits(rows), out_format, bias)
         return
     inputs, tile, sums = pieces
     inputs = x if isinstance(x, np.ndarray) and x.dtype == inputs.dtype else _fill(inputs, x, k)
@@ -133,19 +131,19 @@ def linear(
 def can_fuse(x: Array, weight: Array) -> bool:
     """Whether `fused_matmul` takes these matrices, the second of which is FP8."""
     if weight.strides[0] == 1:
-        return _is_fused(*x.shape)
+        return len(x) <= _BATCH_ROWS and _is_fused(*x.shape)
     return weight.strides[1] == 1 and len(x) <= _COLUMN_ROWS
 
 
 def fused_matmul(x: Array, weight: Array) -> Array:
     """`x @ weight` in `float32`, without widening `weight`."""
     (m, k), n = x.shape, weight.shape[1]
-    width = round_up(k, _STEP)
-    inputs = _fill(_aligned(np.empty(m * width + _LINE, np.float32), m, width), x, k)
     out = np.empty((m, n), np.float32)
+    scratch = [np.empty(m * round_up(k, _STEP) + _LINE, np.float32)]
     if weight.strides[0] == 1:
-        _multiply(out, inputs, packed_fp8(weight.T, _ONE, n, k), None)
+        linear(out, x, packed_fp8(weight.T, _ONE, n, k), None, scratch)
     else:
+        inputs = _fill(_aligned(scratch[0], m, round_up(k, _STEP)), x, k)
         packed = packed_fp8(weight, _ONE, k, n)
         native.kernels(m * n * k).multiply_columns(packed, inputs, out, Format.FLOAT32)
     return out
