@@ -9,23 +9,11 @@ from hypothesis import strategies as st
 
 import numrpy as nr
 from numrpy import Tensor
-from numrpy.core.dispatch import clear_plans
 from tests.conformance.cases.products import fp8_oracle
 from tests.support import values
 from tests.support.values import FP8
 
 E4M3, E5M2 = FP8
-
-
-@pytest.fixture(params=["newest", 89, 80])
-def older_cuda(request, cuda, monkeypatch):
-    """The card, restricted to the instructions of each generation, as NUMRPY_CUDA_ARCH does."""
-    runtime = nr.zeros(()).runtime
-    if request.param != "newest":
-        monkeypatch.setattr(runtime, "generation", min(request.param, runtime.generation))
-    clear_plans()
-    yield
-    clear_plans()
 
 
 def operands(rng, m, k, n, formats=(E4M3, E4M3), batches=((), ())):
