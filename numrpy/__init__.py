@@ -350,3 +350,18 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+
+from numrpy import _sorting  # noqa: E402
+from numrpy._sorting import *  # noqa: E402, F403
+
+__all__ += _sorting.__all__
+
+from numrpy import _scatter  # noqa: E402
+from numrpy._scatter import *  # noqa: E402, F403
+
+__all__ += _scatter.__all__
+
+from numrpy import _numpyish  # noqa: E402
+from numrpy._numpyish import *  # noqa: E402, F403
+
+__all__ += _numpyish.__all__

@@ -1,0 +1,3 @@
+"""Exports under construction."""
+
+__all__: list[str] = []
