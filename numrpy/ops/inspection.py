@@ -125,8 +125,8 @@ def iinfo(type: Tensor | DTypeLike, /) -> IntegerInfo:
 class NamespaceInfo:
     def capabilities(self) -> dict[str, bool | int]:
         return {
-            "boolean indexing": False,
-            "data-dependent shapes": False,
+            "boolean indexing": True,
+            "data-dependent shapes": True,
             "max dimensions": layout.MAX_RANK,
         }
 

@@ -1,0 +1,91 @@
+"""Reading and writing the elements that tensors of indices on some axes select."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from numrpy import layout
+from numrpy.core.operands import common_runtime
+from numrpy.core.spec import make_spec
+from numrpy.core.tensor import Tensor
+from numrpy.errors import InvalidIndexError, InvalidValueError, ShapeError
+from numrpy.ops.bounds import checked_indices
+from numrpy.ops.casting import assign
+from numrpy.ops.gather import Take
+from numrpy.ops.scatter import merge_indexed_axes, scatter
+from numrpy.ops.transfer import asarray
+from numrpy.ops.views import broadcast_to, moveaxis, reshape
+
+__all__: list[str] = []
+
+_take = Take("_index")
+
+
+def require_writable(op: str, x: Tensor) -> None:
+    if x._spec.readonly:
+        raise InvalidValueError(
+            f"{op}: the destination is read-only (a broadcast view, or the memory of a read-only "
+            "array); write to a copy()"
+        )
+
+
+def values_for(op: str, x: Tensor, value: Any) -> Tensor:
+    """`value` as assignment converts it: in the dtype of `x`, on its device, and apart from it."""
+    runtime = x.runtime
+    if isinstance(value, list | tuple | range | np.ndarray | np.generic):
+        value = asarray(value, dtype=x.dtype, device=x.device)
+    if isinstance(value, Tensor):
+        common_runtime(op, [value], x)
+        if (value.runtime, value.dtype) == (runtime, x.dtype) and not runtime.overlaps(x, value):
+            return value
+    shape = value.shape if isinstance(value, Tensor) else ()
+    return assign(runtime.empty(make_spec(runtime, x.dtype, shape)), value)
+
+
+class Selected:
+    """The indices, by axis of `x`, broadcast together. Their axes follow `place` of the others."""
+
+    def __init__(self, op: str, x: Tensor, indices: Mapping[int, Tensor], place: int) -> None:
+        self.op, self.x, self.indices, self.place = op, x, indices, place
+        try:
+            self.index_shape = layout.broadcast_shapes(op, (i.shape for i in indices.values()))
+        except ShapeError as error:
+            raise InvalidIndexError(str(error)) from None
+        others = [size for axis, size in enumerate(x.shape) if axis not in indices]
+        self.shape = (*others[:place], *self.index_shape, *others[place:])
+
+    def _is_nothing(self) -> bool:
+        """Whether there is nothing to move. Indices that are used are checked even so."""
+        if not math.prod(self.index_shape):
+            return True
+        if not self.x.size:
+            for axis, indices in self.indices.items():
+                checked_indices(self.op, indices, self.x.shape[axis], wraps=True)
+        return not self.x.size
+
+    def read(self) -> Tensor:
+        x = self.x
+        if self._is_nothing():
+            return x.runtime.empty(make_spec(x.runtime, x.dtype, self.shape))
+        if len(self.indices) == 1:  # the gather checks them itself
+            ((axis, indices),) = self.indices.items()
+            return _take(moveaxis(x, axis, self.place), indices, axis=self.place)
+        return _take(*merge_indexed_axes(self.op, x, self.indices, self.place), axis=self.place)
+
+    def write(self, value: Any, *, distinct: bool = False) -> None:
+        """The last value for an element wins. `distinct` promises that each gets only one."""
+        require_writable(self.op, self.x)
+        values = values_for(self.op, self.x, value)
+        while values.ndim > len(self.shape) and values.shape[0] == 1:
+            values = reshape(values, values.shape[1:])
+        if not layout.broadcasts_to(values.shape, self.shape):
+            raise ShapeError(
+                f"{self.op}: values of shape {values.shape} do not broadcast to the selection's "
+                f"shape {self.shape}; give one value, or one for each element"
+            )
+        if not self._is_nothing():
+            target, positions = merge_indexed_axes(self.op, self.x, self.indices, self.place)
+            values = broadcast_to(values, self.shape)
+            scatter(target, positions, values, axis=self.place, distinct=distinct)
