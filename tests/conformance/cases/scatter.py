@@ -30,3 +30,4 @@ def masked_fill_oracle(x, mask, value):
 case("masked_fill", masked_fill_samples, masked_fill_oracle, values.ONE_OF_EACH_SIZE)
 case("repeat", repeat_samples, np.repeat, values.ONE_OF_EACH_SIZE, reads_scalars=True)
 tested_apart("conformance/test_putting.py", "put put_along_axis")
+tested_apart("conformance/test_scatter_reduce.py", "scatter_reduce")
