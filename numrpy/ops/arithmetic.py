@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
-from numrpy.core.operands import adopt, common_runtime
+from numrpy import layout
+from numrpy.core.operands import adopt, as_tensors, common_runtime
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidValueError
 from numrpy.ops import reductions
+from numrpy.ops.decimals import rounded
 from numrpy.ops.inspection import result_type
 from numrpy.ops.mapping import (
     ARITHMETIC,
@@ -20,18 +22,21 @@ from numrpy.ops.mapping import (
     Elementwise,
     Typing,
 )
+from numrpy.ops.results import delivered
 from numrpy.scalar import arithmetic, complex_functions, complexes, exponential, integers, reducers
 from numrpy.scalar import floats as fl
 
 __all__ = [
     "abs",
     "add",
+    "add_mul",
     "ceil",
     "conj",
     "copysign",
     "divide",
     "floor",
     "floor_divide",
+    "fma",
     "multiply",
     "negative",
     "positive",
@@ -291,13 +296,54 @@ _round = Elementwise(
 )
 
 
-def round(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
-    """The nearest whole number, with ties to even.
+def round(x: TensorLike, /, decimals: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """The nearest multiple of `10 ** -decimals`, with ties to even.
 
-    >>> nr.round([0.5, 1.5, 2.5]).tolist()
-    [0.0, 2.0, 2.0]
+    Floats are scaled, rounded and scaled back, as in NumPy. Integers are rounded exactly.
+
+    >>> nr.round([0.5, 1.5, 2.5]).tolist(), nr.round([1250, 1351], -2).tolist()
+    ([0.0, 2.0, 2.0], [1200, 1400])
     """
-    return _round.unary(x, out)
+    if not (decimals := layout.as_int("round", "decimals", decimals)):
+        return _round.unary(x, out)
+    (x,) = as_tensors("round", [x], out)
+    return delivered("round", rounded(x, decimals), dt.arithmetic_dtype(x.dtype), out)
+
+
+_fma = Elementwise(
+    "fma",
+    ARITHMETIC,
+    lambda a, b, c: np.add(np.multiply(a, b), c),
+    biufc=lambda a, b, c: reducers.add(reducers.multiply(a, b), c),
+)
+
+
+def fma(x1: TensorLike, x2: TensorLike, x3: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 * x2 + x3` in one GPU kernel. Unlike C's `fma`, it rounds the product.
+
+    >>> nr.fma([1, 2], 10, 5).tolist()
+    [15, 25]
+    """
+    return _fma(x1, x2, x3, out=out)
+
+
+_add_mul = Elementwise(
+    "add_mul",
+    ARITHMETIC,
+    lambda a, b, c: np.multiply(np.add(a, b), c),
+    biufc=lambda a, b, c: reducers.multiply(reducers.add(a, b), c),
+)
+
+
+def add_mul(
+    x1: TensorLike, x2: TensorLike, x3: TensorLike, /, *, out: Tensor | None = None
+) -> Tensor:
+    """`(x1 + x2) * x3` in one GPU kernel.
+
+    >>> nr.add_mul([1, 2], 10, 5).tolist()
+    [55, 60]
+    """
+    return _add_mul(x1, x2, x3, out=out)
 
 
 def _host_pow(x1: Any, x2: Any) -> Any:

@@ -1,0 +1,241 @@
+"""Reductions that pass over NaN."""
+
+import math
+from collections.abc import Callable
+
+from numrpy import dtypes as dt
+from numrpy.core.operands import as_tensor, as_tensors
+from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.dtypes import DType, DTypeLike
+from numrpy.errors import InvalidTypeError, InvalidValueError
+from numrpy.layout import Axes
+from numrpy.ops import reductions
+from numrpy.ops.creation import empty_like
+from numrpy.ops.elementary import sqrt
+from numrpy.ops.logic import isinf, isnan
+from numrpy.ops.mapping import QUOTIENT
+from numrpy.ops.results import delivered
+from numrpy.ops.selection import maximum, where
+
+__all__ = [
+    "nan_to_num",
+    "nanargmax",
+    "nanargmin",
+    "nanmax",
+    "nanmean",
+    "nanmin",
+    "nanprod",
+    "nanstd",
+    "nansum",
+    "nanvar",
+]
+
+
+def nan_as(op: str, x: TensorLike, number: complex, out: Tensor | None = None) -> Tensor:
+    """`x` with `number` in place of NaN; `x` itself if its dtype has none."""
+    (x,) = as_tensors(op, [x], out)
+    return where(isnan(x), number, x) if dt.kind(x.dtype) in "fc" else x
+
+
+def nan_to_num(
+    x: TensorLike, /, *, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Tensor:
+    """A copy with numbers for NaN and the infinities: by default 0 and the largest finite ones.
+
+    >>> nr.nan_to_num([nr.nan, nr.inf], posinf=9).tolist()
+    [0.0, 9.0]
+    """
+    x = as_tensor("nan_to_num", x)
+    if x.dtype in dt.COMPLEX:
+        result = empty_like(x)
+        result.real, result.imag = (
+            nan_to_num(part, nan=nan, posinf=posinf, neginf=neginf) for part in (x.real, x.imag)
+        )
+        return result
+    if x.dtype not in dt.FLOATS:
+        return x.copy()
+    largest, infinite = dt.largest(x.dtype), isinf(x)
+    result = where(infinite & (x > 0), largest if posinf is None else float(posinf), x)
+    result = where(infinite & (x < 0), -largest if neginf is None else float(neginf), result)
+    return where(isnan(x), float(nan), result)
+
+
+def _for_averaging(
+    op: str, x: TensorLike, dtype: DTypeLike | None, out: Tensor | None
+) -> tuple[Tensor, DType]:
+    """`x` in the dtype that it is averaged in, and the dtype of that average."""
+    (x,) = as_tensors(op, [x], out)
+    usual = QUOTIENT.operand(x.dtype, x.runtime.defaults)
+    chosen = usual if dtype is None else x.runtime.resolve_dtype(op, dtype)
+    if dt.kind(chosen) not in "fc":
+        raise InvalidTypeError(f"{op}: dtype must be a float or complex one, not {chosen}")
+    return x.astype(dt.working_dtype(chosen), copy=False), chosen
+
+
+def _average(x: Tensor, counted: Tensor, axis: Axes, keepdims: bool, less: float = 0) -> Tensor:
+    count = reductions.count_nonzero(counted, axis, keepdims=keepdims)
+    divisor = count.astype(dt.real_dtype(x.dtype)) - less
+    average = where(counted, x, 0).sum(axis, keepdims=keepdims) / maximum(divisor, 0)
+    return where(divisor > 0, average, math.nan) if less else average
+
+
+def _variance(x: Tensor, axis: Axes, keepdims: bool, correction: float) -> Tensor:
+    counted = ~isnan(x)
+    distances = abs(x - _average(x, counted, axis, keepdims=True))
+    return _average(distances * distances, counted, axis, keepdims, correction)
+
+
+def _extreme(
+    op: str, x: Tensor, axis: Axes, keepdims: bool, reduce: Callable[..., Tensor]
+) -> Tensor:
+    if dt.kind(x.dtype) not in "fc":
+        return reduce(x, axis, keepdims=keepdims)
+    end = dt.largest(x.dtype) if x.dtype == dt.float8_e4m3fn else math.inf
+    end = -end if reduce is reductions.max else end
+    filled = nan_as(op, x, complex(end, end) if x.dtype in dt.COMPLEX else end)
+    found = reduce(filled, axis, keepdims=keepdims)
+    return where(isnan(x).all(axis, keepdims=keepdims), math.nan, found)
+
+
+def _position(
+    op: str, x: TensorLike, axis: int | None, keepdims: bool, reduce: Callable[..., Tensor]
+) -> Tensor:
+    x = as_tensor(op, x)
+    extreme = _extreme(op, x, axis, True, reduce)
+    if isnan(extreme).any().item():
+        raise InvalidValueError(f"{op}: a slice holds only NaN, so it has no answer; mask it first")
+    return reductions.argmax(x == extreme, axis, keepdims=keepdims)
+
+
+def nansum(
+    x: TensorLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`sum` with NaN as 0.
+
+    >>> nr.nansum([1, nr.nan, 3]).tolist()
+    4.0
+    """
+    return nan_as("nansum", x, 0, out).sum(axis, dtype, keepdims=keepdims, out=out)
+
+
+def nanprod(
+    x: TensorLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`prod` with NaN as 1.
+
+    >>> nr.nanprod([1, nr.nan, 3]).tolist()
+    3.0
+    """
+    return nan_as("nanprod", x, 1, out).prod(axis, dtype, keepdims=keepdims, out=out)
+
+
+def nanmean(
+    x: TensorLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`mean` of the elements that are not NaN.
+
+    >>> nr.nanmean([1, nr.nan, 3]).tolist()
+    2.0
+    """
+    x, chosen = _for_averaging("nanmean", x, dtype, out)
+    return delivered("nanmean", _average(x, ~isnan(x), axis, keepdims), chosen, out)
+
+
+def nanvar(
+    x: TensorLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    ddof: float = 0,
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`var` of the elements that are not NaN; NaN unless there are more than `ddof`.
+
+    >>> nr.nanvar([1, nr.nan, 3]).tolist()
+    1.0
+    """
+    x, chosen = _for_averaging("nanvar", x, dtype, out)
+    variance = _variance(x, axis, keepdims, float(ddof))
+    return delivered("nanvar", variance, dt.real_dtype(chosen), out)
+
+
+def nanstd(
+    x: TensorLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    ddof: float = 0,
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`std` of the elements that are not NaN; NaN unless there are more than `ddof`.
+
+    >>> nr.nanstd([1, nr.nan, 3]).tolist()
+    1.0
+    """
+    x, chosen = _for_averaging("nanstd", x, dtype, out)
+    variance = _variance(x, axis, keepdims, float(ddof))
+    return delivered("nanstd", sqrt(variance), dt.real_dtype(chosen), out)
+
+
+def nanmax(
+    x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
+    """`max` of the elements that are not NaN, or NaN if all are.
+
+    >>> nr.nanmax([1, nr.nan, 3]).tolist()
+    3.0
+    """
+    (x,) = as_tensors("nanmax", [x], out)
+    return delivered("nanmax", _extreme("nanmax", x, axis, keepdims, reductions.max), x.dtype, out)
+
+
+def nanmin(
+    x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
+    """`min` of the elements that are not NaN, or NaN if all are.
+
+    >>> nr.nanmin([1, nr.nan, 3]).tolist()
+    1.0
+    """
+    (x,) = as_tensors("nanmin", [x], out)
+    return delivered("nanmin", _extreme("nanmin", x, axis, keepdims, reductions.min), x.dtype, out)
+
+
+def nanargmax(x: TensorLike, /, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
+    """The position of the first `nanmax`. It reads one flag back, to refuse a slice of only NaN.
+
+    >>> nr.nanargmax([1, nr.nan, 3]).tolist()
+    2
+    """
+    return _position("nanargmax", x, axis, keepdims, reductions.max)
+
+
+def nanargmin(x: TensorLike, /, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
+    """The position of the first `nanmin`. It reads one flag back, to refuse a slice of only NaN.
+
+    >>> nr.nanargmin([1, nr.nan, 3]).tolist()
+    0
+    """
+    return _position("nanargmin", x, axis, keepdims, reductions.min)

@@ -1,0 +1,139 @@
+"""What the case table does not show of the composites: options, aliasing and refusals."""
+
+import numpy as np
+import pytest
+
+import numrpy as nr
+from tests.support.compare import assert_same_bits
+
+
+def check_einsum(rng, equation, shapes, **options):
+    arrays = [rng.integers(-5, 6, shape).astype(np.int32) for shape in shapes]
+    got = nr.einsum(equation, *map(nr.asarray, arrays), **options)
+    assert_same_bits(got, np.einsum(equation, *arrays))
+
+
+@pytest.mark.parametrize(
+    ("equation", "shapes"),
+    [
+        ("ii", [(3, 3)]),
+        ("bA", [(2, 3)]),
+        ("i...i->...i", [(3, 2, 3)]),
+        ("ij,jk", [(2, 1), (3, 4)]),
+        ("ij,ij->ji", [(2, 1), (1, 4)]),
+        ("ij,jk", [(2, 0), (1, 4)]),
+        (",i", [(), (3,)]),
+        ("b h q d, b h k d -> b h q k", [(2, 3, 4, 5), (2, 3, 6, 5)]),
+        ("a...b,b...->a...", [(2, 3, 1, 4), (4, 5)]),
+    ],
+)
+def test_einsum(device, rng, equation, shapes):
+    check_einsum(rng, equation, shapes)
+
+
+@pytest.mark.parametrize("optimize", [True, False, "greedy", "optimal"])
+def test_einsum_of_many_operands(device, rng, optimize):
+    shapes = [(2, 3, 4), (4, 5), (5, 5), (3,), ()]
+    check_einsum(rng, "...ij,jk,kk,i,->...k", shapes, optimize=optimize)
+    check_einsum(rng, "i,i,i", [(3,), (1,), (3,)], optimize=optimize)
+    check_einsum(rng, "ij,jk,kl", [(2, 0), (0, 3), (3, 2)], optimize=optimize)
+
+
+def test_einsum_of_many_operands_avoids_a_huge_intermediate(device):
+    x = nr.ones(2**19, nr.float32)
+    assert nr.einsum("i,j,j->i", x, x, x).min().item() == 2**19
+
+
+def test_einsum_takes_lists_and_out(device):
+    x, out = nr.asarray([[1, 2], [3, 4]]), nr.empty(2)
+    assert nr.einsum(x, [0, 1], x, [1, ...], [0, ...]).tolist() == [[7, 10], [15, 22]]
+    assert nr.einsum("ij->j", x, out=out) is out and out.tolist() == [4, 6]
+    assert nr.shares_memory(nr.einsum("ii->i", x), x)
+
+
+@pytest.mark.parametrize("decimals", [2, -1])
+@pytest.mark.parametrize("dtype", [nr.int16, nr.float32, nr.complex128], ids=str)
+def test_round_to_decimals(device, rng, dtype, decimals):
+    x = np.concatenate([rng.normal(0, 100, 50), [5, 15, 25, -5, -15, 0.125]]).astype(dtype)
+    assert_same_bits(nr.round(x, decimals), np.round(x, decimals))
+
+
+def test_round_loses_nothing_to_overflow(device):
+    assert nr.round([1e308, nr.inf], 5).tolist() == [1e308, nr.inf]
+    assert nr.round([1.5], 400).tolist() == [1.5]
+    assert nr.round([1.5, nr.inf], -400).tolist() == [0, nr.inf]
+    assert nr.round([2**62 + 1], -1).tolist() == [round(2**62 + 1, -1)]
+    assert nr.round(nr.asarray([1000.5], nr.float16), 2).tolist() == [1000.5]
+
+
+def test_options(device):
+    host = np.arange(6, dtype=np.float32).reshape(2, 3)
+    x, constants = nr.asarray(host), ((1, 2), (3, 4))
+    assert_same_bits(
+        nr.pad(x, 1, constant_values=constants), np.pad(host, 1, constant_values=constants)
+    )
+    assert [g.shape for g in nr.meshgrid(x[0], x[:, 0], indexing="ij", sparse=True)] == [
+        (3, 1),
+        (1, 2),
+    ]
+    assert nr.sliding_window_view(x, 1, 1, step=2).tolist() == [[[0], [2]], [[3], [5]]]
+    assert nr.concat([x[0], nr.asarray([1], nr.int64)]).dtype == nr.float64
+    assert nr.diff([True, True, False]).tolist() == [False, True]
+    assert nr.identity(2, nr.int8).tolist() == [[1, 0], [0, 1]]
+    assert nr.cov([0, 2], bias=True).item() == 1
+    assert not nr.shares_memory(nr.array(x), x) and not nr.shares_memory(nr.tile(x, 1), x)
+
+
+def test_slices_of_only_nan(device):
+    x = nr.asarray([[nr.nan, nr.nan], [nr.nan, -nr.inf]], nr.float32)
+    assert str(nr.nanmax(x, 1).tolist()) == str(nr.nanmean(x, 1).tolist()) == "[nan, -inf]"
+    assert nr.nanargmax(x).item() == 3
+    assert nr.nanmin(nr.asarray([nr.nan, 448], nr.float8_e4m3fn)).item() == 448
+    assert np.isnan(nr.nanvar([1, 2, nr.nan], ddof=2).item())
+
+
+def test_frombuffer(device):
+    assert nr.frombuffer(b"\0\0\1\0\2", ">i2", count=1, offset=1).tolist() == [1]
+    assert nr.frombuffer(b"\x80\x3f", nr.bfloat16).tolist() == [1]
+    assert nr.frombuffer(b"").device == device
+
+
+@pytest.mark.parametrize(
+    ("name", "args"),
+    [
+        ("concat", ([],)),
+        ("concat", ([[[1, 2]], [[1]]],)),
+        ("concat", ([1, 2],)),
+        ("stack", ([[1], [1, 2]],)),
+        ("split", ([1, 2, 3], 2)),
+        ("array_split", ([1], 0)),
+        ("tile", ([1], -1)),
+        ("roll", ([[1]], (1, 2, 3), (0, 1))),
+        ("pad", ([1], -1)),
+        ("pad", ([1], (1, 2, 3))),
+        ("pad", ([], 1, "edge")),
+        ("pad", ([1], 1, "mean")),
+        ("sliding_window_view", ([1], 2)),
+        ("diagonal", ([[1]], 0, 1, 1)),
+        ("diff", ([1], -1)),
+        ("frombuffer", (b"abc", nr.int16)),
+        ("frombuffer", (b"\2", nr.bool)),
+        ("tensordot", ([[1, 2]], [[1], [2]])),
+        ("vecdot", ([1], [1, 2])),
+        ("einsum", ("i,i", [1, 2], [1, 2, 3])),
+        ("einsum", ("ii", [[1, 2]])),
+        ("einsum", ("i->j", [1])),
+        ("einsum", ("i->ii", [1])),
+        ("einsum", ("...->", [1])),
+        ("einsum", ("ij", [1])),
+        ("einsum", ("i.", [1])),
+        ("einsum", ("i,j", [1])),
+        ("cov", ([[[1]]],)),
+        ("complex", (1j, 1)),
+        ("nanargmin", ([nr.nan],)),
+        ("round", ([1.0], 0.5)),
+    ],
+)
+def test_bad_arguments_are_refused(device, name, args):
+    with pytest.raises(nr.NumrpyError, match=name):
+        getattr(nr, name)(*args)
