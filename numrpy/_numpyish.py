@@ -1,5 +1,8 @@
 """The shape operations, products and NumPy's habitual names."""
 
+# Tensor's methods reach these two through the package.
+import numrpy.ops.numpy_protocols
+import numrpy.pickling  # noqa: F401
 from numrpy.ops.arithmetic import add_mul, fma
 from numrpy.ops.buffers import frombuffer
 from numrpy.ops.closeness import allclose, array_equal, isclose

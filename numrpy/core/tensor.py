@@ -190,6 +190,14 @@ class Tensor:
         """A one-dimensional copy."""
         return nr.reshape(self, -1, copy=True)
 
+    def fill(self, value: TensorLike, /) -> None:
+        """Set every element to `value`."""
+        self[...] = value
+
+    def tobytes(self) -> bytes:
+        """The elements in row-major order, in the host's byte order."""
+        return self.numpy().tobytes()
+
     def view(self, dtype: DTypeLike, /) -> Tensor:
         """The same bytes as another dtype. A change of size rescales the last axis."""
         return nr.ops.views.reinterpret(self, dtype)
@@ -199,6 +207,9 @@ class Tensor:
     max, min, argmax, argmin = map(_method, ("max", "min", "argmax", "argmin"))
     any, all, clip, round, conj = map(_method, ("any", "all", "clip", "round", "conj"))
     matmul, matmul_fp8 = map(_method, ("matmul", "matmul_fp8"))
+    ravel, diagonal, trace, dot = map(_method, ("ravel", "diagonal", "trace", "dot"))
+    take, repeat, conjugate = map(_method, ("take", "repeat", "conjugate"))
+    cumsum, cumprod, masked_fill = map(_method, ("cumsum", "cumprod", "masked_fill"))
 
     __neg__, __pos__, __abs__ = map(_method, ("negative", "positive", "abs"))
     __invert__ = _method("bitwise_invert")
@@ -219,6 +230,15 @@ class Tensor:
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
     __hash__ = None  # type: ignore[assignment]
+
+    def __divmod__(self, other: TensorLike) -> tuple[Tensor, Tensor]:
+        return nr.floor_divide(self, other), nr.remainder(self, other)
+
+    def __rdivmod__(self, other: TensorLike) -> tuple[Tensor, Tensor]:
+        return nr.floor_divide(other, self), nr.remainder(other, self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return nr.pickling.reduce(self)
 
     def __copy__(self) -> Tensor:
         return nr.copy(self)
@@ -279,6 +299,12 @@ class Tensor:
         if copy is False:
             raise InvalidValueError(f"a tensor on {self.device} reaches NumPy only by a copy")
         return np.asarray(self.numpy(), dtype=dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        return nr.ops.numpy_protocols.array_ufunc(ufunc, method, inputs, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return nr.ops.numpy_protocols.array_function(self, function, types, args, kwargs)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
         if api_version not in (None, *API_VERSIONS):

@@ -1,0 +1,152 @@
+"""NumPy's functions and ufuncs, called on tensors.
+
+Each runs as the `numrpy` function of its name. Failing that, NumPy computes it on CPU tensors,
+whose memory it shares, and a GPU tensor is refused rather than fetched.
+"""
+
+import functools
+import importlib
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from inspect import Parameter, Signature
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from numrpy.core.operands import nested_tensors
+from numrpy.core.tensor import Tensor
+from numrpy.errors import InvalidTypeError
+
+__all__: list[str] = []
+
+Function: TypeAlias = Callable[..., Any]
+Keywords: TypeAlias = Mapping[str, Any]
+
+_RENAMED = {"rint": "round"}
+_RENAMED_KEYWORDS = {"a_min": "min", "a_max": "max"}
+_REDUCTIONS = {
+    "add": "sum",
+    "multiply": "prod",
+    "maximum": "max",
+    "minimum": "min",
+    "logical_and": "all",
+    "logical_or": "any",
+}
+# NumPy's own code serves: these read only attributes, or their purpose is to reach the host.
+_LEFT_TO_NUMPY = (
+    *(np.shape, np.ndim, np.size, np.iscomplexobj, np.isrealobj),
+    *(np.save, np.savez, np.savez_compressed, np.savetxt),
+)
+
+
+def _ours(name: str) -> Function | None:
+    package, name = importlib.import_module("numrpy"), _RENAMED.get(name, name)
+    return getattr(package, name) if name in package.__all__ else None
+
+
+def _namesake(function: Function) -> Function | None:
+    name = function.__name__
+    homes = (np, np.lib.stride_tricks)
+    return _ours(name) if any(vars(home).get(name) is function for home in homes) else None
+
+
+@functools.cache
+def _signature(function: Function) -> Signature:
+    return inspect.signature(function)
+
+
+def _accepts(function: Function, args: Sequence[Any], kwargs: Keywords) -> bool:
+    try:
+        _signature(function).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return not isinstance(kwargs.get("out"), np.ndarray)
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    return value is default or (isinstance(value, str) and value == default)
+
+
+def _translated(
+    theirs: Function, ours: Function, args: Sequence[Any], kwargs: Keywords
+) -> tuple[Sequence[Any], Keywords]:
+    """All but the operands by name, since NumPy puts its options in other positions."""
+    try:
+        signature = _signature(theirs)
+    except ValueError:  # NumPy 2.3 has none for its C functions, whose positions ours share
+        return args, kwargs
+    own = _signature(ours).parameters.values()
+    operand_count = sum(each.kind is Parameter.POSITIONAL_ONLY for each in own)
+    operand_names = list(signature.parameters)[:operand_count]
+    positional: list[Any] = []
+    named: dict[str, Any] = {}
+    for name, value in signature.bind(*args, **kwargs).arguments.items():
+        parameter = signature.parameters[name]
+        if parameter.kind is Parameter.VAR_POSITIONAL:
+            positional += value
+        elif parameter.kind is Parameter.VAR_KEYWORD:
+            named.update(value)
+        elif name in operand_names:
+            positional.append(value)
+        elif not _is_default(value, parameter.default):
+            named[_RENAMED_KEYWORDS.get(name, name)] = value
+    return positional, named
+
+
+def _as_arrays(name: str, value: Any) -> Any:
+    if isinstance(value, list | tuple) and nested_tensors(name, value):
+        items = [_as_arrays(name, item) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    if not isinstance(value, Tensor):
+        return value
+    if value.runtime.backend != "cpu":
+        raise InvalidTypeError(
+            f"{name}: numrpy cannot run this call on {value.device}; "
+            "pass x.numpy() to compute it on the host"
+        )
+    return value.numpy()
+
+
+def _on_host(name: str, function: Function, args: Sequence[Any], kwargs: Keywords) -> Any:
+    options = {key: _as_arrays(name, value) for key, value in kwargs.items()}
+    return function(*(_as_arrays(name, arg) for arg in args), **options)
+
+
+def _any_foreign(types: Iterable[type], protocol: str) -> bool:
+    """Whether another library's array, which may wrap a tensor, should answer instead."""
+    known = (None, getattr(np.ndarray, protocol), getattr(Tensor, protocol))
+    return any(getattr(each, protocol, None) not in known for each in types)
+
+
+def array_function(
+    x: Tensor, function: Function, types: Iterable[type], args: Sequence[Any], kwargs: Keywords
+) -> Any:
+    if _any_foreign(types, "__array_function__"):
+        return NotImplemented
+    if function in _LEFT_TO_NUMPY:
+        return inspect.unwrap(function)(*args, **kwargs)
+    if ours := _namesake(function):
+        positional, named = _translated(function, ours, args, kwargs)
+        if _accepts(ours, positional, named):
+            with x.device:  # for `like=x`
+                return ours(*positional, **named)
+    name = f"{function.__module__}.{function.__name__}"
+    _as_arrays(name, x)  # which `like=` leaves out of the arguments
+    return _on_host(name, inspect.unwrap(function), args, kwargs)
+
+
+def array_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], kwargs: Keywords) -> Any:
+    outputs = kwargs.get("out", ())
+    if _any_foreign(map(type, (*inputs, *outputs)), "__array_ufunc__"):
+        return NotImplemented
+    name, named = ufunc.__name__, dict(kwargs)
+    if len(outputs) == 1:
+        named["out"] = outputs[0]
+    ours = _namesake(ufunc) if method == "__call__" else None
+    if method == "reduce" and name in _REDUCTIONS:
+        ours = _ours(_REDUCTIONS[name])
+        named = {"axis": 0} | {k: v for k, v in named.items() if k != "dtype" or v is not None}
+    if ours and _accepts(ours, inputs, named):
+        return ours(*inputs, **named)
+    result = _on_host(f"numpy.{name}", getattr(ufunc, method), inputs, kwargs)
+    return outputs[0] if len(outputs) == 1 else result
