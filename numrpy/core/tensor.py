@@ -17,7 +17,7 @@ from numrpy.core.spec import Spec
 from numrpy.core.transfers import check_implicit_transfer
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError, UnsupportedDTypeError
-from numrpy.layout import Shape
+from numrpy.layout import Shape, as_int
 
 if TYPE_CHECKING:
     from numrpy.ops.namespace import BoundNamespace
@@ -194,6 +194,18 @@ class Tensor:
         """Set every element to `value`."""
         self[...] = value
 
+    def put(self, indices: TensorLike, values: TensorLike, /, mode: Any = "raise") -> None:
+        """`numrpy.put` into this tensor."""
+        nr.put(self, indices, values, mode)
+
+    def sort(self, axis: int = -1, **options: Any) -> None:
+        """`numrpy.sort` in place."""
+        self[...] = nr.sort(self, as_int("sort", "axis", axis), **options)
+
+    def nonzero(self) -> tuple[Tensor, ...]:
+        """`numrpy.nonzero` of this tensor."""
+        return nr.nonzero(self)
+
     def tobytes(self) -> bytes:
         """The elements in row-major order, in the host's byte order."""
         return self.numpy().tobytes()
@@ -210,6 +222,7 @@ class Tensor:
     ravel, diagonal, trace, dot = map(_method, ("ravel", "diagonal", "trace", "dot"))
     take, repeat, conjugate = map(_method, ("take", "repeat", "conjugate"))
     cumsum, cumprod, masked_fill = map(_method, ("cumsum", "cumprod", "masked_fill"))
+    argsort, searchsorted = map(_method, ("argsort", "searchsorted"))
 
     __neg__, __pos__, __abs__ = map(_method, ("negative", "positive", "abs"))
     __invert__ = _method("bitwise_invert")

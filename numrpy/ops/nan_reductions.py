@@ -21,6 +21,8 @@ __all__ = [
     "nan_to_num",
     "nanargmax",
     "nanargmin",
+    "nancumprod",
+    "nancumsum",
     "nanmax",
     "nanmean",
     "nanmin",
@@ -139,6 +141,36 @@ def nanprod(
     3.0
     """
     return nan_as("nanprod", x, 1, out).prod(axis, dtype, keepdims=keepdims, out=out)
+
+
+def nancumsum(
+    x: TensorLike,
+    /,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`cumsum` with NaN as 0.
+
+    >>> nr.nancumsum([1, nr.nan, 3]).tolist()
+    [1.0, 1.0, 4.0]
+    """
+    return nan_as("nancumsum", x, 0, out).cumsum(axis, dtype, out)
+
+
+def nancumprod(
+    x: TensorLike,
+    /,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`cumprod` with NaN as 1.
+
+    >>> nr.nancumprod([1, nr.nan, 3]).tolist()
+    [1.0, 1.0, 3.0]
+    """
+    return nan_as("nancumprod", x, 1, out).cumprod(axis, dtype, out)
 
 
 def nanmean(

@@ -29,6 +29,9 @@ CALLS = {
     "pad": lambda x: np.pad(x, 1, constant_values=7),
     "like": lambda x: np.ones(np.shape(x), np.int8, like=x),
     "methods": lambda x: x.dot(x.T).diagonal().conjugate() + x.ravel().take([1]) + x.trace(),
+    "scans": lambda x: x.cumsum(1) + x.cumprod(axis=0) + np.cumsum(x, 0),
+    "orders": lambda x: x.argsort(0) + np.sort(x)[0].searchsorted(x) + x.nonzero()[1][:3],
+    "repeat": lambda x: x.repeat(2, 0) + np.repeat(x, 2, axis=0),
     "divmod": lambda x: divmod(x, 4)[0] + divmod(7, x)[1],
 }
 
@@ -80,11 +83,14 @@ def test_numpy_saves_and_compares(device, tmp_path):
     assert np.allclose(x, HOST) is True
 
 
-def test_fill_and_tobytes(device):
+def test_methods_that_write_or_read_bytes(device):
     x = nr.asarray(HOST.copy())
     assert x.T.tobytes() == HOST.T.tobytes()
     x[1].fill(9)
     assert x.tolist() == [[1, 5, 3], [9, 9, 9]]
+    x.put([4], [0])
+    x.sort()
+    assert x.masked_fill(x > 8, -1).tolist() == [[1, 3, 5], [0, -1, -1]]
 
 
 @pytest.mark.parametrize("dtype", values.ALL, ids=str)

@@ -84,6 +84,8 @@ for name in ("cov", "corrcoef"):
     composite(name, operands([(3, 9)], [(9, 2), (9,), False], [(9,)]))
 for name in ("nansum", "nanprod", "nanmean", "nanvar", "nanstd", "nanmax", "nanmin"):
     composite(name, operands([(3, 5), 1], [(2, 2), {"keepdims": True}], nan=True))
+for name in ("nancumsum", "nancumprod"):
+    composite(name, operands([(3, 5), 1], [(2, 2)], nan=True), (nr.int8, nr.float32))
 for name in ("nanargmax", "nanargmin"):
     composite(name, operands([(3, 5), 1], [(2, 2)], nan=True), reads_scalars=True)
 composite("angle", operands([(3, 5)], [(0,)]), (*INEXACT, nr.complex64))
