@@ -4,15 +4,19 @@ A suite is a generator of `Row`s, registered with `@suite`. It checks each resul
 """
 
 import gc
+import math
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import numrpy as nr
+
+SAMPLE_US = 10_000
 
 Work = Callable[[], object]
 Timer = Callable[[], float]  # one measurement, in microseconds per call
@@ -73,6 +77,14 @@ def wall_clock(work: Work, synchronize: Work, calls: int) -> Timer:
         return (time.perf_counter() - start) / calls * 1e6
 
     return timer
+
+
+def cuda_timer(work: Callable[[], object]) -> Timer:
+    """Of enough calls to fill a sample, since the contenders' times differ a hundredfold."""
+    synchronize = partial(nr.synchronize, "cuda")
+    work()
+    once = wall_clock(work, synchronize, 1)()
+    return wall_clock(work, synchronize, math.ceil(SAMPLE_US / once))
 
 
 def _replays(launch: Work, calls: int) -> Timer:

@@ -1,25 +1,15 @@
 """Embedding and bincount."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 import numrpy as nr
-from benchmarks.harness import Row, Timer, checked_error, from_torch, medians, suite, wall_clock
+from benchmarks.harness import Row, checked_error, cuda_timer, from_torch, medians, suite
 
 LOOKUPS, VOCABULARY, WIDTH = 65536, 128256, 4096
 VALUES = 2**26
-SAMPLE_US = 10_000
-
-
-def _timer(work: Callable[[], object]) -> Timer:
-    """Of enough calls to fill a sample, since the contenders' times differ a hundredfold."""
-    synchronize = partial(nr.synchronize, "cuda")
-    work()
-    once = wall_clock(work, synchronize, 1)()
-    return wall_clock(work, synchronize, math.ceil(SAMPLE_US / once))
 
 
 @suite("cuda")
@@ -33,7 +23,7 @@ def embedding() -> Iterator[Row]:
     peer = partial(torch.nn.functional.embedding, indices, table)
     if not nr.all(ours() == from_torch(peer())).item():
         raise AssertionError("the rows differ from PyTorch's")
-    times = medians(_timer(ours), _timer(peer))
+    times = medians(cuda_timer(ours), cuda_timer(peer))
     yield Row("Embedding, 65,536 rows of 4,096 bf16", "PyTorch", *times, 0.97, 0.0)
 
 

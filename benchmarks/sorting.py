@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 import numrpy as nr
-from benchmarks.harness import Row, checked_error, medians, suite
-from benchmarks.indexing import _timer
+from benchmarks.harness import Row, checked_error, cuda_timer, medians, suite
 
 VALUES, ROWS, K = 2**26, 16384, 100
 
@@ -40,6 +39,6 @@ def sorting() -> Iterator[Row]:
         reference = works[1]()
         reference = reference.values if isinstance(reference, tuple) else reference
         error = checked_error(works[0](), reference.cpu().numpy(), limit)
-        ours, *peers = medians(*map(_timer, works), rounds=5)
+        ours, *peers = medians(*map(cuda_timer, works), rounds=5)
         time, peer = min(zip(peers, ("PyTorch", "CuPy"), strict=True))
         yield Row(name, peer, ours, time, target, error)

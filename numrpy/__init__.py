@@ -10,6 +10,7 @@ from math import e, inf, nan, pi
 
 from numrpy import nn, quant
 from numrpy import ops as ops
+from numrpy import pickling as pickling
 from numrpy.core.device import Device, default_device, device, devices, memory_stats, synchronize
 from numrpy.core.dispatch import dispatch_table, register_kernel
 from numrpy.core.runtime import Runtime
@@ -49,12 +50,14 @@ from numrpy.io import load, save
 from numrpy.ops.arithmetic import (
     abs,
     add,
+    add_mul,
     ceil,
     conj,
     copysign,
     divide,
     floor,
     floor_divide,
+    fma,
     multiply,
     negative,
     positive,
@@ -68,7 +71,10 @@ from numrpy.ops.arithmetic import (
     trunc,
 )
 from numrpy.ops.bincount import bincount
+from numrpy.ops.buffers import frombuffer
 from numrpy.ops.casting import ascontiguousarray, astype, copy
+from numrpy.ops.closeness import allclose, array_equal, isclose
+from numrpy.ops.covariance import corrcoef, cov
 from numrpy.ops.creation import (
     arange,
     empty,
@@ -82,6 +88,8 @@ from numrpy.ops.creation import (
     zeros,
     zeros_like,
 )
+from numrpy.ops.diagonals import diag, diagflat, diagonal, trace, tril, triu
+from numrpy.ops.einsum import einsum
 from numrpy.ops.elementary import (
     acos,
     acosh,
@@ -110,6 +118,35 @@ from numrpy.ops.elementary import (
     tanh,
 )
 from numrpy.ops.gather import take, take_along_axis
+from numrpy.ops.habits import (
+    absolute,
+    amax,
+    amin,
+    arccos,
+    arccosh,
+    arcsin,
+    arcsinh,
+    arctan,
+    arctan2,
+    arctanh,
+    around,
+    array,
+    atleast_1d,
+    atleast_2d,
+    bitwise_not,
+    concatenate,
+    conjugate,
+    identity,
+    invert,
+    left_shift,
+    mod,
+    power,
+    ravel,
+    right_shift,
+    transpose,
+    true_divide,
+)
+from numrpy.ops.histogram import histogram
 from numrpy.ops.inspection import (
     __array_namespace_info__,
     can_cast,
@@ -117,6 +154,17 @@ from numrpy.ops.inspection import (
     iinfo,
     isdtype,
     result_type,
+)
+from numrpy.ops.joining import (
+    append,
+    array_split,
+    column_stack,
+    concat,
+    hstack,
+    split,
+    stack,
+    unstack,
+    vstack,
 )
 from numrpy.ops.logic import (
     bitwise_and,
@@ -142,6 +190,27 @@ from numrpy.ops.logic import (
 )
 from numrpy.ops.matmul import matmul
 from numrpy.ops.matmul_fp8 import matmul_fp8
+from numrpy.ops.nan_reductions import (
+    nan_to_num,
+    nanargmax,
+    nanargmin,
+    nancumprod,
+    nancumsum,
+    nanmax,
+    nanmean,
+    nanmin,
+    nanprod,
+    nanstd,
+    nansum,
+    nanvar,
+)
+from numrpy.ops.nonzero import argwhere, flatnonzero, nonzero
+from numrpy.ops.padding import pad
+from numrpy.ops.polar import angle, complex
+from numrpy.ops.products import dot, inner, kron, outer, tensordot, vdot, vecdot
+from numrpy.ops.putting import masked_fill, put, put_along_axis
+from numrpy.ops.quantiles import median, percentile, quantile
+from numrpy.ops.rearranging import diff, meshgrid, roll, sliding_window_view, tile
 from numrpy.ops.reductions import (
     all,
     any,
@@ -156,7 +225,13 @@ from numrpy.ops.reductions import (
     sum,
     var,
 )
+from numrpy.ops.repeat import repeat
+from numrpy.ops.scans import cumprod, cumsum, cumulative_prod, cumulative_sum
+from numrpy.ops.scatter_reduce import scatter_reduce
+from numrpy.ops.searching import isin, searchsorted
 from numrpy.ops.selection import clip, maximum, minimum, nextafter, where
+from numrpy.ops.sets import unique, unique_all, unique_counts, unique_inverse, unique_values
+from numrpy.ops.sorting import argsort, sort, sort_with_indices, topk
 from numrpy.ops.transfer import asarray
 from numrpy.ops.views import (
     broadcast_arrays,
@@ -196,14 +271,34 @@ __all__ = [
     "__array_api_version__",
     "__array_namespace_info__",
     "abs",
+    "absolute",
     "acos",
     "acosh",
     "add",
+    "add_mul",
     "all",
+    "allclose",
+    "amax",
+    "amin",
+    "angle",
     "any",
+    "append",
     "arange",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
     "argmax",
     "argmin",
+    "argsort",
+    "argwhere",
+    "around",
+    "array",
+    "array_equal",
+    "array_split",
     "asarray",
     "ascontiguousarray",
     "asin",
@@ -212,11 +307,14 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "atleast_1d",
+    "atleast_2d",
     "bfloat16",
     "bincount",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
+    "bitwise_not",
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
@@ -228,20 +326,37 @@ __all__ = [
     "cbrt",
     "ceil",
     "clip",
+    "column_stack",
+    "complex",
     "complex64",
     "complex128",
+    "concat",
+    "concatenate",
     "conj",
+    "conjugate",
     "copy",
     "copysign",
+    "corrcoef",
     "cos",
     "cosh",
     "count_nonzero",
+    "cov",
+    "cumprod",
+    "cumsum",
+    "cumulative_prod",
+    "cumulative_sum",
     "default_device",
     "device",
     "devices",
+    "diag",
+    "diagflat",
+    "diagonal",
+    "diff",
     "dispatch_table",
     "divide",
+    "dot",
     "e",
+    "einsum",
     "empty",
     "empty_like",
     "equal",
@@ -251,6 +366,7 @@ __all__ = [
     "expm1",
     "eye",
     "finfo",
+    "flatnonzero",
     "flip",
     "float8_e4m3fn",
     "float8_e5m2",
@@ -259,23 +375,34 @@ __all__ = [
     "float64",
     "floor",
     "floor_divide",
+    "fma",
     "forbid_transfers",
+    "frombuffer",
     "full",
     "full_like",
     "greater",
     "greater_equal",
+    "histogram",
+    "hstack",
     "hypot",
+    "identity",
     "iinfo",
     "imag",
     "inf",
+    "inner",
     "int8",
     "int16",
     "int32",
     "int64",
+    "invert",
+    "isclose",
     "isdtype",
     "isfinite",
+    "isin",
     "isinf",
     "isnan",
+    "kron",
+    "left_shift",
     "less",
     "less_equal",
     "linspace",
@@ -289,48 +416,83 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "masked_fill",
     "matmul",
     "matmul_fp8",
     "matrix_transpose",
     "max",
     "maximum",
     "mean",
+    "median",
     "memory_stats",
+    "meshgrid",
     "min",
     "minimum",
+    "mod",
     "moveaxis",
     "multiply",
     "nan",
+    "nan_to_num",
+    "nanargmax",
+    "nanargmin",
+    "nancumprod",
+    "nancumsum",
+    "nanmax",
+    "nanmean",
+    "nanmin",
+    "nanprod",
+    "nanstd",
+    "nansum",
+    "nanvar",
     "negative",
     "newaxis",
     "nextafter",
     "nn",
+    "nonzero",
     "not_equal",
     "ones",
     "ones_like",
+    "outer",
+    "pad",
+    "percentile",
     "permute_dims",
     "pi",
     "positive",
     "pow",
+    "power",
     "prod",
+    "put",
+    "put_along_axis",
     "quant",
+    "quantile",
+    "ravel",
     "real",
     "reciprocal",
     "register_kernel",
     "remainder",
+    "repeat",
     "reshape",
     "result_type",
+    "right_shift",
+    "roll",
     "round",
     "rsqrt",
     "save",
+    "scatter_reduce",
+    "searchsorted",
     "shares_memory",
     "sign",
     "signbit",
     "sin",
     "sinh",
+    "sliding_window_view",
+    "sort",
+    "sort_with_indices",
+    "split",
     "sqrt",
     "square",
     "squeeze",
+    "stack",
     "std",
     "subtract",
     "sum",
@@ -340,28 +502,30 @@ __all__ = [
     "take_along_axis",
     "tan",
     "tanh",
+    "tensordot",
+    "tile",
+    "topk",
+    "trace",
+    "transpose",
+    "tril",
+    "triu",
+    "true_divide",
     "trunc",
     "uint8",
     "uint16",
     "uint32",
     "uint64",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+    "unstack",
     "var",
+    "vdot",
+    "vecdot",
+    "vstack",
     "where",
     "zeros",
     "zeros_like",
 ]
-
-from numrpy import _sorting  # noqa: E402
-from numrpy._sorting import *  # noqa: E402, F403
-
-__all__ += _sorting.__all__
-
-from numrpy import _scatter  # noqa: E402
-from numrpy._scatter import *  # noqa: E402, F403
-
-__all__ += _scatter.__all__
-
-from numrpy import _numpyish  # noqa: E402
-from numrpy._numpyish import *  # noqa: E402, F403
-
-__all__ += _numpyish.__all__

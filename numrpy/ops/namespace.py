@@ -15,7 +15,7 @@ from numrpy.core.tensor import Tensor
 __all__: list[str] = []
 
 _DESCRIBING = frozenset({"can_cast", "finfo", "iinfo", "result_type", "shares_memory"})
-_CONVERTING = frozenset({"asarray", "astype"})  # these may have to cast before they move
+_CONVERTING = frozenset({"array", "asarray", "astype"})  # they may have to cast before moving
 
 
 def _moved(value: Any, device: Device) -> Any:

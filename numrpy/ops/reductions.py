@@ -128,7 +128,7 @@ class Reduction(Op):
         return self(x, out=out, axis=axis, keepdims=bool(keepdims), **params)
 
 
-def _accumulating(dtype: DType, defaults: dt.Defaults) -> tuple[DType, DType]:
+def accumulating(dtype: DType, defaults: dt.Defaults) -> tuple[DType, DType]:
     widened = {"b": defaults.signed, "i": defaults.signed, "u": defaults.unsigned}
     result = widened.get(dt.kind(dtype), dt.arithmetic_dtype(dtype))
     return result, result
@@ -156,8 +156,8 @@ def _testing(dtype: DType, defaults: dt.Defaults) -> tuple[DType, DType]:
     return dtype, dt.bool_
 
 
-_sum = Reduction("sum", reducers.SUM, _accumulating)
-_prod = Reduction("prod", reducers.PROD, _accumulating)
+_sum = Reduction("sum", reducers.SUM, accumulating)
+_prod = Reduction("prod", reducers.PROD, accumulating)
 _mean = Reduction("mean", reducers.MEAN, _averaging)
 _var = Reduction("var", reducers.VAR, _spreading)
 _std = Reduction("std", reducers.STD, _spreading)

@@ -13,7 +13,7 @@ from numrpy.core.transfers import check_castable
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import ShapeError
 from numrpy.ops.casting import assign
-from numrpy.ops.reductions import _accumulating
+from numrpy.ops.reductions import accumulating
 from numrpy.ops.views import reshape
 from numrpy.scalar import reducers
 
@@ -30,7 +30,7 @@ class Scan(Op):
         self.reducer, self.initial = reducer, initial
 
     def rule(self, runtime: Runtime, x: Spec, *, axis: int, dtype: DType | None) -> Signature:
-        result = _accumulating(x.dtype, runtime.defaults)[1] if dtype is None else dtype
+        result = accumulating(x.dtype, runtime.defaults)[1] if dtype is None else dtype
         check_castable(self.label, x.dtype, result)
         return Signature(x.dtype, make_spec(runtime, result, x.shape), (dt.working_dtype(result),))
 
@@ -54,7 +54,7 @@ class Scan(Op):
         if dtype is not None:
             dtype = runtime.resolve_dtype(self.label, dtype)
         elif isinstance(out, Tensor) and dt.kind(out.dtype) in "fc":  # so that it loses no range
-            wider = dt.promote_pair(_accumulating(x.dtype, runtime.defaults)[1], out.dtype)
+            wider = dt.promote_pair(accumulating(x.dtype, runtime.defaults)[1], out.dtype)
             dtype = wider if runtime.supports(wider) else out.dtype
         if not include_initial:
             return self(x, out=out, axis=axis, dtype=dtype)

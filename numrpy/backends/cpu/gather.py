@@ -12,7 +12,7 @@ from numrpy.ops.gather import Gather, TakeAlongAxis
 __all__: list[str] = []
 
 
-def _checked(op: str, indices: Array, size: int, wraps: bool) -> Array:
+def checked_indices(op: str, indices: Array, size: int, wraps: bool) -> Array:
     """NumPy's own check would let 2**64 - 1 pass as -1."""
     for index in (int(indices.max()), int(indices.min())):
         if not (-size if wraps else 0) <= index < size:
@@ -24,7 +24,10 @@ def _checked(op: str, indices: Array, size: int, wraps: bool) -> Array:
 def plan_check_indices(call: Call) -> Launch:
     def compute(out: Array, indices: Array) -> None:
         np.remainder(
-            _checked(indices=indices, **call.params), call.params["size"], out, casting="unsafe"
+            checked_indices(indices=indices, **call.params),
+            call.params["size"],
+            out,
+            casting="unsafe",
         )
 
     return launcher(call, compute)
@@ -38,7 +41,7 @@ def plan_gather(call: Call) -> Launch:
 
     def compute(out: Array, *operands: Array) -> None:
         source, indices = op.source_and_indices(operands)
-        indices = _checked(op.label, indices, source.shape[axis], op.wraps)
+        indices = checked_indices(op.label, indices, source.shape[axis], op.wraps)
         if isinstance(op, TakeAlongAxis):
             out[...] = np.take_along_axis(source, indices, axis)
         elif source.flags.c_contiguous:

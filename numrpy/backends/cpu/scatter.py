@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from numrpy.backends.cpu.gather import _checked
+from numrpy.backends.cpu.gather import checked_indices
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Allocating, Call, Launch
@@ -19,7 +19,7 @@ def plan_add_positions(call: Call) -> Launch:
     op, size, start, step = (call.params[name] for name in ("op", "size", "start", "step"))
 
     def compute(out: Array, indices: Array, earlier: Array | None) -> None:
-        indices = _checked(op, indices, size, wraps=True)
+        indices = checked_indices(op, indices, size, wraps=True)
         out[...] = np.where(indices < 0, indices + size, indices) * step + start
         if earlier is not None:
             out += earlier
