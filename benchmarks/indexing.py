@@ -51,6 +51,6 @@ def bincount() -> Iterator[Row]:
             works = [partial(count, *map(move, arrays)) for count, move in libraries]
             limit = 0 if kind == "plain" else 1e-5
             error = checked_error(works[0](), np.bincount(*arrays), limit)
-            ours, *peers = medians(*map(_timer, works), rounds=5)
+            ours, *peers = medians(*map(cuda_timer, works), rounds=5)
             time, peer = min(zip(peers, ("PyTorch", "CuPy"), strict=True))
             yield Row(f"bincount of 2^26 int32, {name}, {kind}", peer, ours, time, target, error)
