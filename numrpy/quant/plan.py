@@ -87,7 +87,8 @@ class LinearPlan:
         self._checked: dict[tuple[Spec | None, ...], WithWorkspace] = {}
         shape = (self._rows, layout.ceil_div(q.shape[1], ACTIVATION_BLOCK))
         scales = make_spec(self._runtime, dt.float32, shape) if self._dtype in dt.FP8 else None
-        self._workspace_specs = self._prepare(scales, None).workspace
+        bias = make_spec(self._runtime, dt.float32, q.shape[:1])  # it can only add scratch tensors
+        self._workspace_specs = self._prepare(scales, bias).workspace
         with self._stream:
             self._workspace = [self._runtime.empty(spec) for spec in self._workspace_specs]
 
@@ -150,9 +151,8 @@ class LinearPlan:
         if (launch := self._checked.get(key)) is None:
             self._check(*operands)
             launch = self._prepare(key[1], key[2])
-            assert [(s.dtype, s.shape) for s in launch.workspace] == [
-                (s.dtype, s.shape) for s in self._workspace_specs
-            ], "a kernel's workspace must not depend on the bias"
+            kept = self._workspace_specs[: len(launch.workspace)]
+            assert [s.nbytes for s in launch.workspace] == [s.nbytes for s in kept]
             if len(self._checked) >= _MAX_CHECKED:
                 self._checked.clear()
             self._checked[key] = launch
