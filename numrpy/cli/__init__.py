@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 
 import numrpy as nr
-from numrpy.cli import info, matmul, quantize
+from numrpy.cli import check, info, matmul, quantize
 
 __all__ = ["main"]
 
-_COMMANDS = {"info": info, "matmul": matmul, "quantize": quantize}
+_COMMANDS = {"check": check, "info": info, "matmul": matmul, "quantize": quantize}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
