@@ -117,6 +117,7 @@ from numrpy.ops.elementary import (
     tan,
     tanh,
 )
+from numrpy.ops.exchange import from_dlpack
 from numrpy.ops.gather import take, take_along_axis
 from numrpy.ops.habits import (
     absolute,
@@ -377,6 +378,7 @@ __all__ = [
     "floor_divide",
     "fma",
     "forbid_transfers",
+    "from_dlpack",
     "frombuffer",
     "full",
     "full_like",

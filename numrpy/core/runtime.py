@@ -97,6 +97,28 @@ class Runtime(ABC):
     def create_queue(self) -> Queue:
         return Queue(self)
 
+    # Memory shared with other libraries. A handle is a CUDA stream as DLPack numbers them.
+
+    def stream_handle(self) -> int | None:
+        """This thread's stream, on a device that has streams."""
+        return None
+
+    def wait_for_handle(self, handle: int) -> None:
+        """Hold this thread's later work until what another library's stream has queued is done."""
+        raise NotImplementedError
+
+    def index_holding(self, address: int) -> int:
+        """Which device of this backend an address belongs to."""
+        raise NotImplementedError
+
+    def borrow(self, addresses: Array) -> Tensor:
+        """A tensor in the device memory that an unreadable array lays out and keeps alive."""
+        raise NotImplementedError
+
+    def lend(self, tensor: Tensor, handle: int | None, *, stays: bool = True) -> None:
+        """Make a borrower's stream wait for the tensor. `stays` is false if it may use others."""
+        return None
+
     def overlaps(self, first: Tensor, second: Tensor) -> bool:
         """Whether the memory spans meet. Interleaved views count as overlapping."""
         (space, start), (other_space, other_start) = self.address(first), self.address(second)

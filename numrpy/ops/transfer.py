@@ -16,8 +16,11 @@ from numrpy.core.transfers import host_array
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError
 from numrpy.ops.casting import assign, astype
+from numrpy.ops.exchange import from_cuda_array
 
 __all__ = ["asarray"]
+
+_FAMILIAR = (Tensor, np.ndarray, list, tuple, int, float)
 
 
 def to_numpy(x: Tensor) -> Array:
@@ -63,11 +66,14 @@ def asarray(
 ) -> Tensor:
     """A tensor from a tensor, an array, a number or nested lists.
 
-    On the CPU it shares an array's memory where it can; `copy` forces or forbids a copy.
+    On the CPU it shares an array's memory where it can; `copy` forces or forbids a copy. Another
+    library's CUDA array is shared too, and stays on its device.
 
     >>> nr.asarray([1, 2], dtype=nr.bfloat16)
     Tensor([1., 2.], dtype=bfloat16, device='cpu')
     """
+    if not isinstance(obj, _FAMILIAR) and (borrowed := from_cuda_array(obj)) is not None:
+        obj = borrowed
     tensors = nested_tensors("asarray", obj)
     runtime = common_runtime("asarray", tensors) if device is None else runtime_of(device)
     wanted = None if dtype is None else runtime.resolve_dtype("asarray", dtype)

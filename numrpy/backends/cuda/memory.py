@@ -3,10 +3,14 @@
 Each block remembers which streams use it. A stream that reads it waits for its last writer, one
 that writes it waits for every user, and before the pool may reuse it, its home stream waits for all
 the others. While one stream has a block to itself, all that is a single comparison.
+
+Another library's stream is never remembered, since it may be destroyed. So memory that such a
+stream may still be using is released only after the host has waited.
 """
 
 from typing import Any
 
+from numrpy.backends.cuda.libraries import fork_guard
 from numrpy.core.runtime import Stats
 
 __all__: list[str] = []
@@ -18,12 +22,23 @@ def wait(stream: Any, other: Any) -> None:
 
 
 class Storage:
-    __slots__ = ("address", "home", "memory", "nbytes", "sole_user", "stats", "users", "writer")
+    __slots__ = (
+        "address",
+        "home",
+        "lent",
+        "memory",
+        "nbytes",
+        "sole_user",
+        "stats",
+        "users",
+        "writer",
+    )
 
     def __init__(self, memory: Any, nbytes: int, stream: Any, stats: Stats) -> None:
         self.memory, self.address, self.nbytes, self.stats = memory, memory.ptr, nbytes, stats
         self.home = self.writer = self.sole_user = stream
         self.users: tuple[Any, ...] = (stream,)  # those ordered after the last write
+        self.lent = False  # whether another library may use it on a stream other than `home`
         stats.allocated(nbytes)
 
     def share_with(self, stream: Any, writes: bool) -> None:
@@ -39,7 +54,25 @@ class Storage:
 
     def __del__(self) -> None:
         self.stats.bytes_in_use -= self.nbytes
-        if self.sole_user is not self.home:
+        if self.lent and not fork_guard.forked:
+            self.memory.device.synchronize()
+        elif self.sole_user is not self.home:
             with self.memory.device:
                 for user in self.users:
                     wait(self.home, user)
+
+
+class BorrowedStorage(Storage):
+    """Another library's memory, which that library may reuse the moment that it is let go."""
+
+    __slots__ = ()
+
+    def __init__(self, memory: Any, stream: Any) -> None:
+        super().__init__(memory, 0, stream, Stats())  # not ours to count
+
+    def __del__(self) -> None:
+        if fork_guard.forked:
+            return
+        with self.memory.device as device:
+            for user in (device,) if self.lent else self.users:
+                user.synchronize()

@@ -15,15 +15,17 @@ from numrpy.backends.cuda.libraries import checked, fork_guard
 from numrpy.backends.gpu import transfer
 from numrpy.backends.gpu.kernel import GpuRuntime, Kernel, Program
 from numrpy.core.device import Device
+from numrpy.core.dlpack import ExchangeError
 from numrpy.core.op import Launch
 from numrpy.core.runtime import Array, Queue
-from numrpy.core.spec import Spec
+from numrpy.core.spec import ALIGNMENT, Spec, make_spec
 from numrpy.core.tensor import Tensor, make_tensor
 from numrpy.errors import DeviceUnavailableError
 
 __all__: list[str] = []
 
 _DEFAULT_SHARED_LIMIT = 48 << 10
+_LEGACY_STREAM = 1  # CUDA's own handle for the stream that CuPy calls 0
 
 
 def _generation(capability: int) -> int:
@@ -123,6 +125,56 @@ class CudaRuntime(GpuRuntime):
         self.stats.bytes_to_host += data.size
         self.index_log.raise_pending()
         return transfer.host_view(tensor._spec, data)
+
+    def stream_handle(self) -> int:
+        with self.activated():
+            return self.current_stream().ptr or _LEGACY_STREAM
+
+    def wait_for_handle(self, handle: int) -> None:
+        with self.activated():
+            event = self.cupy.cuda.Event(disable_timing=True)
+            self.cupy.cuda.runtime.eventRecord(event.ptr, handle)
+            self.current_stream().wait_event(event)
+
+    def index_holding(self, address: int) -> int:
+        with self.activated():
+            attributes = self.cupy.cuda.runtime.pointerGetAttributes(address)
+        if not attributes.type:
+            raise ExchangeError(f"asarray: the address {address:#x} is not in CUDA's memory")
+        return int(attributes.device)
+
+    def borrow(self, addresses: Array) -> Tensor:
+        dtype, shape, first = addresses.dtype, addresses.shape, addresses.ctypes.data
+        if not addresses.size:
+            return self.empty(make_spec(self, dtype, shape))
+        steps = tuple(stride // dtype.itemsize for stride in addresses.strides)
+        spec = make_spec(
+            self,
+            dtype,
+            shape,
+            None if addresses.flags.c_contiguous else steps,
+            aligned=first % ALIGNMENT == 0,
+            readonly=not addresses.flags.writeable,
+        )
+        # Views judge their alignment by their offset, so the storage starts on a boundary.
+        start, end = (first + spec.span[0]) // ALIGNMENT * ALIGNMENT, first + spec.span[1]
+        cuda = self.cupy.cuda
+        with self.activated():
+            block = cuda.UnownedMemory(start, end - start, addresses, self.device.index)
+            storage = memory.BorrowedStorage(cuda.MemoryPointer(block, 0), self.current_stream())
+        return make_tensor(spec, storage, first - start, first)
+
+    def lend(self, tensor: Tensor, handle: int | None, *, stays: bool = True) -> None:
+        storage = tensor._storage
+        if not stays or handle != (storage.home.ptr or _LEGACY_STREAM):
+            storage.lent = True
+        if handle is None:
+            return
+        with self.activated():
+            for user in storage.users:  # readers too, since the borrower may write
+                if handle != (user.ptr or _LEGACY_STREAM):
+                    event = user.record()
+                    self.cupy.cuda.runtime.streamWaitEvent(handle, event.ptr)
 
     def synchronize(self) -> None:
         with self.activated():
