@@ -11,6 +11,7 @@ from math import e, inf, nan, pi
 from numrpy import nn, quant
 from numrpy import ops as ops
 from numrpy import pickling as pickling
+from numrpy.backends.cpu.native import set_num_threads
 from numrpy.core.device import Device, default_device, device, devices, memory_stats, synchronize
 from numrpy.core.dispatch import dispatch_table, register_kernel
 from numrpy.core.runtime import Runtime
@@ -482,6 +483,7 @@ __all__ = [
     "save",
     "scatter_reduce",
     "searchsorted",
+    "set_num_threads",
     "shares_memory",
     "sign",
     "signbit",

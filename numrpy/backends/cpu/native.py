@@ -13,8 +13,9 @@ from typing import Any
 from numrpy import dtypes as dt
 from numrpy.core.dispatch import clear_plans
 from numrpy.errors import InvalidValueError
+from numrpy.layout import as_int
 
-__all__: list[str] = []
+__all__ = ["set_num_threads"]
 
 LEVELS = ("avx512", "avx2", "portable", "numpy")  # fastest first
 _MAX_THREADS = 256
@@ -44,6 +45,7 @@ except ImportError as error:
 
 _helpers: list[threading.Thread] = []
 _starting = threading.Lock()
+_chosen_threads: int | None = None
 
 
 def available_levels() -> tuple[str, ...]:
@@ -87,6 +89,8 @@ def _usable_cores() -> int:
 @cache
 def thread_count() -> int:
     """How many threads share a job, the caller among them."""
+    if _chosen_threads is not None:
+        return _chosen_threads
     if setting := os.environ.get("NUMRPY_NUM_THREADS"):
         if not (setting.isdecimal() and 0 < int(setting) <= _MAX_THREADS):
             raise InvalidValueError(
@@ -97,6 +101,28 @@ def thread_count() -> int:
     # Launchers of worker processes set this to keep every library to its share.
     share = os.environ.get("OMP_NUM_THREADS", "")
     return min(cores, int(share)) if share.isdecimal() and int(share) else cores
+
+
+def set_num_threads(count: int, /) -> None:
+    """Set how many threads share a quantized product or a cast on the CPU, the caller among them.
+
+    It overrides `NUMRPY_NUM_THREADS`, and leaves NumPy's BLAS alone. Threads start with the first
+    large job and never stop, so lower the count before that.
+
+    >>> nr.set_num_threads(4)  # doctest: +SKIP
+    """
+    global _chosen_threads
+    count = as_int("set_num_threads", "count", count)
+    if not 0 < count <= _MAX_THREADS:
+        raise InvalidValueError(f"set_num_threads: count must be 1 to {_MAX_THREADS}, not {count}")
+    with _starting:
+        if count <= len(_helpers):
+            raise InvalidValueError(
+                f"set_num_threads: {len(_helpers) + 1} threads already work; ask for {count} "
+                "before the first large job, or set NUMRPY_NUM_THREADS"
+            )
+        _chosen_threads = count
+        thread_count.cache_clear()
 
 
 def kernels(elements: int) -> Any:
