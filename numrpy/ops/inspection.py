@@ -46,12 +46,14 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
 
 
 def can_cast(from_: Tensor | DTypeLike, to: DTypeLike, /) -> bool:
-    """Whether promotion takes `from_` to `to`.
+    """Whether promotion takes `from_` to `to`. For a tensor, its device must also have `to`.
 
     >>> nr.can_cast(nr.int8, nr.int32), nr.can_cast(nr.float32, nr.bfloat16)
     (True, False)
     """
     target = dt.as_dtype("can_cast", to)
+    if isinstance(from_, Tensor) and not from_.runtime.supports(target):
+        return False
     return dt.promote_pair(_dtype_of("can_cast", from_), target) == target
 
 
