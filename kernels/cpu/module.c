@@ -229,6 +229,13 @@ static PyObject *py_serve(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)
     Py_RETURN_NONE;
 }
 
+static PyObject *py_limit(PyObject *Py_UNUSED(module), PyObject *args) {
+    int helpers;
+    if (!PyArg_ParseTuple(args, "i", &helpers)) return NULL;
+    pool_limit(helpers);
+    Py_RETURN_NONE;
+}
+
 static PyMethodDef methods[] = {
     {"convert", py_convert, METH_VARARGS, "convert(x, x_format, out, out_format, bias, saturate)"},
     {"dequantize", py_dequantize, METH_VARARGS, "dequantize(weight, first_row, out, out_format)"},
@@ -236,6 +243,7 @@ static PyMethodDef methods[] = {
     {"multiply_columns", py_multiply_columns, METH_VARARGS, "the same, without a bias"},
     {"levels", py_levels, METH_NOARGS, "The instruction sets of this processor, fastest first."},
     {"select", py_select, METH_VARARGS, "Use the level that has this index."},
+    {"limit", py_limit, METH_VARARGS, "Let at most this many helpers join a job."},
     {"serve", py_serve, METH_NOARGS, "Give this thread to the pool, for good."},
     {0},
 };

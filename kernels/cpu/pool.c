@@ -3,6 +3,7 @@
 // One job is shared at a time; a caller that finds the helpers taken works alone.
 #include "pool.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -17,8 +18,10 @@ typedef struct {
     const void *job;
     ptrdiff_t count;
     atomic_ptrdiff_t next;
+    atomic_int seats;  // how many more helpers may join
 } Tasks;
 
+static atomic_int most_helpers = INT_MAX;
 static atomic_bool taken;
 static Tasks *_Atomic shared;
 static atomic_uint jobs_posted;
@@ -80,8 +83,8 @@ static void leave(void) {
 }
 
 void pool_run(Task *task, const void *job, ptrdiff_t count) {
-    Tasks tasks = {task, job, count, 0};
-    if (count < 2 || atomic_exchange(&taken, 1)) {
+    Tasks tasks = {task, job, count, 0, most_helpers};
+    if (count < 2 || !tasks.seats || atomic_exchange(&taken, 1)) {
         work_through(&tasks);
         return;
     }
@@ -97,11 +100,13 @@ void pool_serve(void) {
         unsigned seen = jobs_posted;
         visitors++;
         Tasks *tasks = shared;
-        if (tasks) work_through(tasks);
+        if (tasks && tasks->seats-- > 0) work_through(tasks);
         leave();
         await_job_after(seen);
     }
 }
+
+void pool_limit(int helpers) { most_helpers = helpers; }
 
 void pool_reset(void) {
     taken = caller_sleeps = 0;

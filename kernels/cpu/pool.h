@@ -11,5 +11,8 @@ void pool_run(Task *task, const void *job, ptrdiff_t count);
 // Helps with every job from now on. It never returns.
 void pool_serve(void);
 
+// Lets at most this many helpers join each later job.
+void pool_limit(int helpers);
+
 // Forgets all threads, as the child of a fork must.
 void pool_reset(void);

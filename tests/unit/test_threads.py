@@ -8,19 +8,21 @@ from tests.support.process import run_python
 
 def test_the_count_overrides_the_environment_and_can_change():
     code = """
-        import threading, numrpy as nr
+        import threading, time, numrpy as nr
         x = nr.ones(1 << 22, nr.float32)
         for count in (1, 3):
             nr.set_num_threads(count)
             assert x.astype(nr.float8_e5m2).tobytes() == b"\\x3c" * x.size
             print(threading.active_count())
-        try:
-            nr.set_num_threads(2)
-        except ValueError as error:
-            print(error)
+        nr.set_num_threads(1)
+        time.sleep(0.1)  # until the helpers are asleep
+        clocks = [time.pthread_getcpuclockid(t.ident) for t in threading.enumerate()[1:]]
+        before = [*map(time.clock_gettime_ns, clocks)]
+        assert x.astype(nr.float8_e5m2).tobytes() == b"\\x3c" * x.size
+        print(before == [*map(time.clock_gettime_ns, clocks)])
     """
     printed = run_python(code, NUMRPY_NUM_THREADS="8", NUMRPY_CPU_KERNELS="").splitlines()
-    assert printed[:2] == ["1", "3"] and "3 threads already work" in printed[2]
+    assert printed == ["1", "3", "True"]
 
 
 @pytest.mark.parametrize(("count", "error"), [(0, ValueError), (257, ValueError), (2.0, TypeError)])

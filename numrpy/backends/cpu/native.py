@@ -106,23 +106,18 @@ def thread_count() -> int:
 def set_num_threads(count: int, /) -> None:
     """Set how many threads share a quantized product or a cast on the CPU, the caller among them.
 
-    It overrides `NUMRPY_NUM_THREADS`, and leaves NumPy's BLAS alone. Threads start with the first
-    large job and never stop, so lower the count before that.
+    It overrides `NUMRPY_NUM_THREADS`, and leaves NumPy's BLAS alone.
 
-    >>> nr.set_num_threads(4)  # doctest: +SKIP
+    >>> nr.set_num_threads(4)
     """
     global _chosen_threads
     count = as_int("set_num_threads", "count", count)
     if not 0 < count <= _MAX_THREADS:
         raise InvalidValueError(f"set_num_threads: count must be 1 to {_MAX_THREADS}, not {count}")
-    with _starting:
-        if count <= len(_helpers):
-            raise InvalidValueError(
-                f"set_num_threads: {len(_helpers) + 1} threads already work; ask for {count} "
-                "before the first large job, or set NUMRPY_NUM_THREADS"
-            )
-        _chosen_threads = count
-        thread_count.cache_clear()
+    _chosen_threads = count
+    thread_count.cache_clear()
+    if _extension is not None:
+        _extension.limit(count - 1)
 
 
 def kernels(elements: int) -> Any:
