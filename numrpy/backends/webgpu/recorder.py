@@ -15,6 +15,7 @@ _MAX_BIND_GROUPS = 4096
 # An idle device should start on heavy work at once, but it pauses between submissions. So the first
 # is sent at this many groups, and each later one at four times as many, up to the second figure.
 _FIRST_SUBMISSION_GROUPS, _MOST_SUBMISSION_GROUPS = 1 << 16, 1 << 20
+_LEAST_GROUPS = 1 << 13  # what any dispatch counts for, since its few groups may each run long
 
 
 class Recorder:
@@ -55,7 +56,7 @@ class Recorder:
                 self._pipeline = pipeline
             self._pass.set_bind_group(0, group, (start,))
             self._pass.dispatch_workgroups(*grid)
-            self._groups += grid[0] * grid[1]
+            self._groups += max(grid[0] * grid[1], _LEAST_GROUPS)
             if self._groups >= (limit := self._group_limit):
                 self.flush()
                 self._group_limit = min(4 * limit, _MOST_SUBMISSION_GROUPS)
