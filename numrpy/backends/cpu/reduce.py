@@ -69,7 +69,7 @@ def _position(function: Callable[..., Any]) -> Callable[[Array, Geometry, DType]
 
 def _abs_max(x: Array, where: Geometry, dtype: DType) -> Any:
     high, low = (f.reduce(x, where.axes, dtype, initial=0) for f in (np.maximum, np.minimum))
-    return np.maximum(high, -low)
+    return np.abs(np.maximum(high, -low))  # never -0
 
 
 _FUNCTIONS: dict[str, Callable[[Array, Geometry, DType], Any]] = {
