@@ -35,7 +35,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.installed
-	$(if $(CUDA),$(BIN)/pip install -q torch)
+	$(if $(CUDA),$(BIN)/pip install -q torch bitsandbytes)
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:

@@ -88,16 +88,3 @@ def webgpu() -> Iterator[Row]:
     timers = _timer(lambda: a.matmul_fp8(b), "webgpu", 5), _timer(lambda: c @ d.T, "cuda", 5)
     error = checked_error(a.matmul_fp8(b), (c.double() @ d.double().T).cpu().numpy(), 1e-5)
     yield Row("WebGPU FP8 4096³", "cuBLAS in float32", *medians(*timers), None, error)
-
-
-@suite("cpu")
-def cpu_fp8() -> Iterator[Row]:
-    for m, k, n in ((1, 4096, 14336), (2048, 2048, 2048)):
-        a, b = _random(m, k).astype(nr.float8_e4m3fn), _random(n, k).astype(nr.float8_e4m3fn).T
-        wide_a, wide_b = a.astype(np.float32), b.astype(np.float32)
-        ours = partial(nr.Tensor.on("cpu").matmul_fp8, a, b)
-        timers = _timer(ours, "cpu", 1), _timer(partial(np.matmul, wide_a, wide_b), "cpu", 1)
-        error = checked_error(ours(), wide_a @ wide_b, 1e-5)
-        yield Row(
-            f"CPU FP8 {m} x {k} x {n}", "NumPy in float32", *medians(*timers, rounds=5), None, error
-        )
