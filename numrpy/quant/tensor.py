@@ -15,6 +15,7 @@ from numrpy.core.operands import as_tensors
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import (
+    FormatError,
     InvalidIndexError,
     InvalidTypeError,
     InvalidValueError,
@@ -30,6 +31,8 @@ from numrpy.quant.decode import dequantize_op, float_dtype
 from numrpy.quant.formats import FP8_DTYPES, MX_BLOCK, NESTED_BLOCK, Fp8Block, Weight
 
 __all__ = ["QuantizedTensor", "from_fp8", "from_mxfp4", "from_nf4"]
+
+_PICKLE_VERSION = 1
 
 
 class QuantizedTensor:
@@ -152,6 +155,10 @@ class QuantizedTensor:
             "a QuantizedTensor is not an array; use its dequantize(), or nr.quant.linear"
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = (self.format, self._shape, self._block, self._nested_offset, *self._parts)
+        return restore, (_PICKLE_VERSION, *fields)
+
     def __repr__(self) -> str:
         return (
             f"QuantizedTensor({self.format!r}, shape={self._shape}, block={self._block!r}, "
@@ -170,6 +177,14 @@ def assemble(
     else:  # blocks run on from row to row, so a stack is one tall matrix
         q._weight = Weight(format, math.prod(shape[:-1]), shape[-1], block, offset)
     return q
+
+
+def restore(version: int, *fields: Any) -> QuantizedTensor:
+    """Stored pickles name this function, so it must never move, and must read every version."""
+    if version != _PICKLE_VERSION:
+        raise FormatError(f"pickle: the weight has format version {version}; upgrade numrpy")
+    format, shape, block, offset, *parts = fields
+    return assemble(format, shape, block, *parts, offset=offset)
 
 
 def _select_nf4(q: QuantizedTensor, index: int) -> QuantizedTensor:
