@@ -13,8 +13,8 @@ from benchmarks.harness import (
     suite,
     torch_graph,
 )
+from benchmarks.layer import WEIGHT_SETS, K, N
 
-WEIGHT_SETS = 8  # in rotation, so that none stays in L2
 SCALE = 0.125
 
 
@@ -102,7 +102,7 @@ def fp8_square() -> Iterator[Row]:
 @suite("cuda")
 def fp8_layer() -> Iterator[Row]:
     for m in (1, 16, 64, 128, 512):
-        p = Problem(m, 4096, 14336)
+        p = Problem(m, K, N)
         yield p.row(
             f"FP8 layer, M = {m}", "torch._scaled_mm", p.scaled_mm, 1.0 if m <= 16 else None
         )

@@ -16,20 +16,9 @@ from benchmarks.harness import (
     torch_graph,
     wall_clock,
 )
+from benchmarks.layer import WEIGHT_SETS, K, N, bitsandbytes_layers
 
-N, K = 14336, 4096
-WEIGHT_SETS = 8  # in rotation, so that none stays in L2
 MAX_RESIDENT_RATIO = 1.1
-
-
-def _peer_layers() -> list[tuple[Any, Any]]:
-    import torch
-    from bitsandbytes.functional import quantize_4bit
-
-    return [
-        quantize_4bit(torch.randn(N, K, device="cuda", dtype=torch.bfloat16), quant_type="nf4")
-        for _ in range(WEIGHT_SETS)
-    ]
 
 
 def _same_layer(packed: Any, state: Any, device: str) -> nr.quant.QuantizedTensor:
@@ -50,7 +39,7 @@ def _resident(w: nr.Tensor, format: str) -> nr.quant.QuantizedTensor:
 def quant_dequantize() -> Iterator[Row]:
     from bitsandbytes.functional import dequantize_4bit
 
-    theirs = _peer_layers()
+    theirs = bitsandbytes_layers()
     ours = [_same_layer(*layer, "cuda") for layer in theirs]
     expected = dequantize_4bit(*theirs[0]).double().cpu().numpy()
     error = checked_error(ours[0].dequantize(nr.bfloat16), expected, 0)
@@ -67,7 +56,7 @@ def quant_webgpu() -> Iterator[Row]:
     import torch
     from bitsandbytes import matmul_4bit
 
-    theirs = _peer_layers()
+    theirs = bitsandbytes_layers()
     w = from_torch(torch.randn(N, K, device="cuda", dtype=torch.bfloat16), "webgpu")
     for format, label in (("nf4", "NF4"), ("mxfp4", "MXFP4"), ("fp8_e4m3", "Blockwise FP8")):
         ours = [_resident(w, format) for _ in range(WEIGHT_SETS)]

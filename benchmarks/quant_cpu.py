@@ -11,10 +11,10 @@ import numpy as np
 
 import numrpy as nr
 from benchmarks.harness import Row, Timer, checked_error, medians, suite, wall_clock
+from benchmarks.layer import K, N
 from numrpy.backends.cpu import native
 from numrpy.quant.tensor import nf4_from_parts
 
-N, K = 14336, 4096
 WEIGHT_SETS, DENSE_SETS = 16, 4  # in rotation: 500 MB or more, so that none stays in cache
 CHECKED = slice(None, None, 61)  # rows of the weight
 ONE_ROW_TARGETS = {"avx512": (3.0, 2.0), "avx2": (2.0, 2.0)}  # 4-bit, FP8

@@ -13,9 +13,8 @@ from benchmarks.harness import (
     suite,
     torch_graph,
 )
+from benchmarks.layer import WEIGHT_SETS, K, N, bitsandbytes_layers
 
-N, K = 14336, 4096
-WEIGHT_SETS = 8  # in rotation, so that none stays in L2
 FOUR_BIT_TARGETS = {1: 2.0, 4: 3.5, 16: 3.5, 64: 2.5, 512: 1.05}
 
 
@@ -50,12 +49,7 @@ def linear_4bit() -> Iterator[Row]:
     import bitsandbytes as bnb
     import torch
 
-    peers = [
-        bnb.functional.quantize_4bit(
-            torch.randn(N, K, device="cuda", dtype=torch.bfloat16), quant_type="nf4"
-        )
-        for _ in range(WEIGHT_SETS)
-    ]
+    peers = bitsandbytes_layers()
     weights = {format: random_weights(format) for format in ("nf4", "mxfp4")}
     for m, target in FOUR_BIT_TARGETS.items():
         x, repeats = torch.randn(m, K, device="cuda", dtype=torch.bfloat16), 4 if m <= 64 else 1

@@ -1,6 +1,5 @@
 """The matrix product."""
 
-import math
 from typing import NamedTuple
 
 from numrpy import dtypes as dt
@@ -25,10 +24,6 @@ class Product(NamedTuple):
     a_strides: Strides
     b_strides: Strides
     result_shape: Shape  # without the axis that a vector operand lacks
-
-    @property
-    def batch_count(self) -> int:
-        return math.prod(self.batch)
 
     @property
     def shape(self) -> Shape:
