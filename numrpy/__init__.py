@@ -8,7 +8,7 @@ Tensor([[2., 2.],
 
 from math import e, inf, nan, pi
 
-from numrpy import nn, quant
+from numrpy import fft, linalg, nn, polynomial, quant, random, spatial, special, stats
 from numrpy import ops as ops
 from numrpy import pickling as pickling
 from numrpy.backends.cpu.native import set_num_threads
@@ -367,6 +367,7 @@ __all__ = [
     "expand_dims",
     "expm1",
     "eye",
+    "fft",
     "finfo",
     "flatnonzero",
     "flip",
@@ -408,6 +409,7 @@ __all__ = [
     "left_shift",
     "less",
     "less_equal",
+    "linalg",
     "linspace",
     "load",
     "log",
@@ -460,6 +462,7 @@ __all__ = [
     "percentile",
     "permute_dims",
     "pi",
+    "polynomial",
     "positive",
     "pow",
     "power",
@@ -468,6 +471,7 @@ __all__ = [
     "put_along_axis",
     "quant",
     "quantile",
+    "random",
     "ravel",
     "real",
     "reciprocal",
@@ -492,11 +496,14 @@ __all__ = [
     "sliding_window_view",
     "sort",
     "sort_with_indices",
+    "spatial",
+    "special",
     "split",
     "sqrt",
     "square",
     "squeeze",
     "stack",
+    "stats",
     "std",
     "subtract",
     "sum",

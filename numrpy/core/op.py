@@ -182,12 +182,18 @@ class Op(ABC):
             return launch
         return WithWorkspace((), lambda workspace, *args: launch(*args))
 
+    def results(self, call: Call) -> tuple[Spec, ...]:
+        return (call.result,)
+
     def converter(self, source: type, dtype: DType) -> Callable[[Any], Any]:
         return scalar_converter(self.label, source, dtype)
 
     def _kernel(self, call: Call) -> Launch | Allocating:
         if call.result.size == 0:
             return lambda *tensors: None
+        return self._planned(call)
+
+    def _planned(self, call: Call) -> Launch | Allocating:
         plan = dispatch.find_planner(self, call.dtype, call.runtime.backend)
         if plan is not None:
             return plan(call)
@@ -288,7 +294,7 @@ def _converting(plan: Plan, converters: Mapping[int, Callable[[Any], Any]], firs
 
 
 def _overridden(call: Call, kernel: dispatch.Kernel, builtin: Plan) -> Plan:
-    op, runtime, expected = call.op, call.runtime, call.result
+    op, runtime, expected = call.op, call.runtime, call.op.results(call)
     key = (op.name, call.dtype, runtime.backend)
     public = inspect.signature(dispatch.public_function(op.name)).parameters
     params = {
@@ -309,15 +315,20 @@ def _overridden(call: Call, kernel: dispatch.Kernel, builtin: Plan) -> Plan:
         result = dispatch.call_bypassing(
             key, kernel, *tensors[:count], *positional, **named, **params
         )
-        if not (
-            isinstance(result, Tensor)
-            and (result.runtime, result.dtype, result.shape)
-            == (runtime, expected.dtype, expected.shape)
-        ):
-            got = result._spec if isinstance(result, Tensor) else f"a {type(result).__name__}"
+        got = result if isinstance(result, tuple) and len(expected) > 1 else (result,)
+        if len(got) != len(expected) or not all(map(_fits, got, expected)):
+            names = [
+                str(x._spec) if isinstance(x, Tensor) else f"a {type(x).__name__}" for x in got
+            ]
             raise InvalidValueError(
-                f"{op.name}: the registered kernel returned {got}; it must return {expected}"
+                f"{op.name}: the registered kernel returned {', '.join(names)}; "
+                f"it must return {', '.join(map(str, expected))}"
             )
-        return result
+        return result  # type: ignore[no-any-return]
 
     return plan
+
+
+def _fits(x: object, spec: Spec) -> bool:
+    wanted = (spec.runtime, spec.dtype, spec.shape)
+    return isinstance(x, Tensor) and (x.runtime, x.dtype, x.shape) == wanted

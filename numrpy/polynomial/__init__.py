@@ -1,0 +1,3 @@
+"""Polynomials."""
+
+__all__: list[str] = []
