@@ -1,0 +1,3 @@
+"""The exports that rest on eigenvalues and singular values."""
+
+__all__: list[str] = []

@@ -1,0 +1,41 @@
+"""Turning the status that a factorization leaves for each matrix into an error."""
+
+from typing import NoReturn
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy.core.tensor import Tensor
+from numrpy.errors import NumrpyError
+from numrpy.layout import Shape
+
+__all__ = ["LinAlgError"]
+
+_READ_WHOLE = 32  # bytes; a larger status is reduced on its device first
+
+
+class LinAlgError(NumrpyError, np.linalg.LinAlgError):
+    """A matrix is singular or indefinite, or an iteration on it did not converge."""
+
+
+def fail(op: str, batch: Shape, position: int, problem: str) -> NoReturn:
+    """Raise for the matrix at a row-major position. `problem` continues "the matrix ..."."""
+    index = tuple(int(each) for each in np.unravel_index(position, batch)) if batch else ()
+    place = f" at batch index {index[0] if len(index) == 1 else index}" if index else ""
+    raise LinAlgError(f"{op}: the matrix{place} {problem}")
+
+
+def check_status(op: str, status: Tensor, problem: str) -> None:
+    """Raise for the first matrix whose status is not 0 or False, at the cost of one small read.
+
+    `status` has the batch's shape. In `problem`, "{}" stands for the status.
+    """
+    if status.nbytes <= _READ_WHOLE or status.runtime.backend == "cpu":
+        codes = status.numpy().ravel()
+        if codes.any():
+            position = int(np.flatnonzero(codes)[0])
+            fail(op, status.shape, position, problem.format(codes[position]))
+    elif status.any().item():
+        flat = status.reshape(-1)
+        position = flat.astype(dt.bool_).argmax().item()
+        fail(op, status.shape, position, problem.format(flat[position].item()))
