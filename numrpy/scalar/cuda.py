@@ -11,8 +11,8 @@ __all__: list[str] = []
 
 # CUDA's own maths library is within 4 ulp for all of these, and faster than ours.
 _UNARY = (
-    "acos acosh asin asinh atan atanh cbrt cos cosh exp exp2 expm1 log log10 log1p log2 "
-    "rsqrt sin sinh sqrt tan tanh"
+    "acos acosh asin asinh atan atanh cbrt cos cosh erf exp exp2 expm1 log log10 log1p "
+    "log2 rsqrt sin sinh sqrt tan tanh"
 )
 _BINARY = "atan2 fmod pow"  # not hypot, which overflows early at the very top of the range
 _SUFFIX = {"f32": "f", "f64": ""}
@@ -66,7 +66,7 @@ class CudaRenderer(Renderer):
                 return f"bit_cast<{type}>({args[0]})"
             case "select":
                 return "{} ? {} : {}".format(*args)
-            case "fma" | "builtin":
+            case "fma" | "horner" | "builtin":
                 return f"{value.detail or 'fma'}{_SUFFIX[type.name]}({', '.join(args)})"
             case "pack":
                 return f"{self.type_name(type)}{{{', '.join(args)}}}"

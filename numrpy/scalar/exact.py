@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from numrpy.scalar.floats import bits, format_of
-from numrpy.scalar.ir import F32, Type, Value, fma, function
+from numrpy.scalar.ir import F32, Type, Value, fma, function, polynomial
 
 __all__: list[str] = []
 
@@ -83,7 +83,4 @@ def series(x: Value, coefficient: Callable[[int], Fraction], radius: float) -> V
     count = 1
     while abs(coefficient(count)) * radius**count > negligible:
         count += 1
-    total = x.type(coefficient(count - 1))
-    for index in reversed(range(count - 1)):
-        total = fma(total, x, coefficient(index))
-    return total
+    return polynomial(x, [coefficient(index) for index in range(count)])

@@ -39,17 +39,31 @@ def _ln2_parts(type: Type) -> tuple[Fraction, Fraction]:
     return head, LN2 - head
 
 
+def _exp_reach(type: Type) -> Fraction:
+    """Past it, an exponential is 0 or infinite."""
+    layout = fl.format_of(type)
+    return (layout.bias + layout.precision + 2) * LN2
+
+
+def _nearest_ln2(x: Value) -> tuple[Value, Value]:
+    """The count of ln 2 that is nearest to `x`, and `x`, both clamped to the reach."""
+    x = fl.clamp(x, -_exp_reach(x.type), _exp_reach(x.type))
+    return builtin("rint", x * (1 / LN2)), x
+
+
+def _exp_curve(r: Value) -> Value:
+    """`(exp(r) - 1 - r) / r**2`, for `|r| <= ln 2 / 2`."""
+    return series(r, lambda n: Fraction(1, math.factorial(n + 2)), 0.35)
+
+
 def _reduce_by_ln2(x: Pair) -> tuple[Value, Value, Value]:
     """`k`, `r` and `tail` such that `exp(x) = 2**k * (1 + r + tail)`."""
     type = x[0].type
-    layout = fl.format_of(type)
-    limit = (layout.bias + layout.precision + 2) * LN2  # past it, the result is 0 or infinite
-    high, low = fl.clamp(x[0], -limit, limit), select(fl.fabs(x[0]) < limit, x[1], 0)
-    k = builtin("rint", high * (1 / LN2))
+    k, high = _nearest_ln2(x[0])
+    low = select(fl.fabs(x[0]) < _exp_reach(type), x[1], 0)
     head, rest = _ln2_parts(type)
     r, error = two_sum(fma(k, -head, high), fma(k, -rest, low))
-    curve = series(r, lambda n: Fraction(1, math.factorial(n + 2)), 0.35)
-    return k.to(I32), r, fma(r * r, curve, fma(error, r, error))
+    return k.to(I32), r, fma(r * r, _exp_curve(r), fma(error, r, error))
 
 
 @function
@@ -62,7 +76,10 @@ def scaled_exp(high: Value, low: Value, shift: int) -> Value:
 
 @function
 def exp(x: Value) -> Value:
-    return scaled_exp(x, x.type(0), 0)
+    k, r = _nearest_ln2(x)
+    head, rest = _ln2_parts(x.type)
+    r = fma(k, -rest, fma(k, -head, r))
+    return fl.nan_if(fl.isnan(x), fl.ldexp(1 + fma(r * r, _exp_curve(r), r), k.to(I32)))
 
 
 @function
@@ -81,14 +98,29 @@ def expm1(x: Value) -> Value:
     return select(fl.fabs(x) >= layout.epsilon / 4, result, x)
 
 
+def _reduce_near_one(x: Value) -> Pair:
+    """`k` and `f` such that `|x| = 2**k * (1 + f)`, with `1 + f` within a factor of sqrt 2 of 1."""
+    mantissa, exponent = fl.frexp(x)
+    upper = fl.bits(mantissa) > fl.bits_of(math.sqrt(2), x.type)
+    return (exponent + upper.to(I32)).to(x.type), select(upper, mantissa * 0.5, mantissa) - 1
+
+
+def _log_plus(x: Value, small: Value) -> Value:
+    """`log|x| + small` to about an ulp, for finite nonzero `x`."""
+    k, f = _reduce_near_one(x)
+    # log(1 + f) = 2 atanh(s), where s = f / (2 + f) and 2s = f - sf.
+    s = rough_divide(f, f + 2)
+    square = s * s
+    odd = series(square, lambda n: Fraction(2, 2 * n + 3), 0.0295)
+    head, tail = _ln2_parts(x.type)
+    return fma(k, head, f + fma(s, fma(square, odd, -f), fma(k, tail, small)))
+
+
 @function
-def _log_pair(x: Value) -> Pair:
+def log_pair(x: Value) -> Pair:
     """`log|x|` with about 11 extra bits, which `pow` needs, for finite nonzero `x`."""
     type = x.type
-    mantissa, exponent = fl.frexp(x)
-    upper = mantissa > math.sqrt(2)
-    f = select(upper, mantissa * 0.5, mantissa) - 1
-    k = (exponent + upper.to(I32)).to(type)
+    k, f = _reduce_near_one(x)
     # log(1 + f) = 2s + 2s**3/3 + 2s**5/5 + ..., where s = f / (2 + f).
     bottom, bottom_low = ordered_two_sum(type(2), f)
     s = rough_divide(f, bottom)
@@ -110,13 +142,13 @@ def _log_special_cases(x: Value, ordinary: Value) -> Value:
 
 
 def _log_in_base(x: Value, log_of_base: Fraction) -> Value:
-    high, low = multiply_pairs(_log_pair(x), constant_pair(1 / log_of_base, x.type))
+    high, low = multiply_pairs(log_pair(x), constant_pair(1 / log_of_base, x.type))
     return _log_special_cases(x, high + low)
 
 
 @function
 def log(x: Value) -> Value:
-    return _log_special_cases(x, _log_pair(x)[0])
+    return _log_special_cases(x, _log_plus(x, x.type(0)))
 
 
 @function
@@ -133,9 +165,8 @@ def log10(x: Value) -> Value:
 def log1p(x: Value) -> Value:
     epsilon = fl.format_of(x.type).epsilon
     total, lost = two_sum(x.type(1), x)
-    high, low = _log_pair(total)
     correction = select(total < 1 / epsilon**2, rough_divide(lost, total), 0)
-    result = _log_special_cases(total, high + (low + correction))
+    result = _log_special_cases(total, _log_plus(total, correction))
     return select(fl.fabs(x) >= epsilon / 2, result, x)
 
 
@@ -149,7 +180,7 @@ def pow(x: Value, y: Value) -> Value:
     layout = fl.format_of(x.type)
     decisive = 2.0 ** (layout.precision + layout.exponent_bits)  # enough for the nearest x to 1
     exponent = (fl.clamp(y, -decisive, decisive), x.type(0))
-    result = scaled_exp(*multiply_pairs(_log_pair(x), exponent), 0)
+    result = scaled_exp(*multiply_pairs(log_pair(x), exponent), 0)
     extreme = select(fl.iszero(x) ^ fl.signbit(y), 0, x.type(math.inf))
     result = select(fl.iszero(x) | fl.isinf(x), extreme, result)
     whole = fl.trunc(y) == y
@@ -170,5 +201,5 @@ def power(x: Value, y: Value) -> Value:
 
 @function
 def cbrt(x: Value) -> Value:
-    root = scaled_exp(*multiply_pairs(_log_pair(x), constant_pair(Fraction(1, 3), x.type)), 0)
+    root = scaled_exp(*multiply_pairs(log_pair(x), constant_pair(Fraction(1, 3), x.type)), 0)
     return select(fl.isfinite(x) & ~fl.iszero(x), fl.copysign(root, x), x)

@@ -1,8 +1,8 @@
 """The scalar IR: typed values, branches and bounded loops, recorded by running Python.
 
 Float arithmetic means exactly what is written. Each `+`, `-` and `*` rounds once and is never
-rearranged or fused, and comparisons are false for NaN; the renderers see to that. Only `fma` and
-`rough_divide` leave the hardware a choice. Integers wrap.
+rearranged or fused, and comparisons are false for NaN; the renderers see to that. Only `fma`,
+`polynomial` and `rough_divide` leave the hardware a choice. Integers wrap.
 """
 
 from __future__ import annotations
@@ -204,6 +204,14 @@ def select(condition: Value, if_true: Any, if_false: Any) -> Any:
 def fma(a: Value, b: Operand, c: Operand) -> Value:
     """`a * b + c`, with one rounding or two as the hardware prefers."""
     return emit(a.type, "fma", a, coerce(b, a.type), coerce(c, a.type))
+
+
+def polynomial(x: Value, coefficients: Sequence[Number]) -> Value:
+    """By Horner's rule, constant term first. A compiler may fuse or regroup the inner steps."""
+    total = x.type(coefficients[-1])
+    for index in reversed(range(len(coefficients) - 1)):
+        total = emit(x.type, "horner" if index else "fma", total, x, x.type(coefficients[index]))
+    return total
 
 
 def rough_divide(a: Value, b: Value) -> Value:

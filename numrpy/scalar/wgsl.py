@@ -60,6 +60,8 @@ class WgslRenderer(Renderer):
                 return self._hidden(type, f"bitcast<{word}>({args[0]} {op} {args[1]})")
             case "fma":
                 return self._hidden(type, f"bitcast<{word}>(fma({', '.join(args)}))")
+            case "horner":
+                return f"fma({', '.join(args)})"
             case "<" | "<=" | "==" if source.kind == "f":
                 unknown = [n for n, arg in zip(args, value.args, strict=True) if arg.op != "const"]
                 tests = [self._is_number(source, name) for name in unknown]
