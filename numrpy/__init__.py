@@ -47,6 +47,8 @@ from numrpy.errors import (
     TransferError,
     UnsupportedDTypeError,
 )
+from numrpy.graph.capture import Graph, capture, supports_capture
+from numrpy.graph.fuse import fuse
 from numrpy.io import load, save
 from numrpy.ops.arithmetic import (
     abs,
@@ -262,6 +264,7 @@ __all__ = [
     "DeviceMismatchError",
     "DeviceUnavailableError",
     "FormatError",
+    "Graph",
     "NumrpyError",
     "OutOfMemoryError",
     "Runtime",
@@ -325,6 +328,7 @@ __all__ = [
     "broadcast_shapes",
     "broadcast_to",
     "can_cast",
+    "capture",
     "cbrt",
     "ceil",
     "clip",
@@ -384,6 +388,7 @@ __all__ = [
     "frombuffer",
     "full",
     "full_like",
+    "fuse",
     "greater",
     "greater_equal",
     "histogram",
@@ -507,6 +512,7 @@ __all__ = [
     "std",
     "subtract",
     "sum",
+    "supports_capture",
     "swapaxes",
     "synchronize",
     "take",

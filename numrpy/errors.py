@@ -61,6 +61,10 @@ class InvalidTypeError(NumrpyError, TypeError):
     """An argument has the wrong type."""
 
 
+class FusionError(NumrpyError, TypeError):
+    """A function given to `fuse` does something that one kernel cannot."""
+
+
 class InvalidIndexError(NumrpyError, IndexError):
     """An index is out of range or is not an index."""
 

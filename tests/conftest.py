@@ -1,5 +1,6 @@
 """Runs each test that asks for `device` on every device under test, as the default device."""
 
+import functools
 import os
 
 import numpy as np
@@ -18,6 +19,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+FIXTURES = ("device", "gpu", "cuda", "webgpu")
 
 
 def pytest_addoption(parser):
@@ -51,12 +54,19 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize(fixture, choices[fixture] or [None], indirect=True)
 
 
+@functools.cache
+def is_software_adapter(name):
+    return "(software," in nr.empty(0, device=name).runtime.describe()["name"]
+
+
 def pytest_collection_modifyitems(config, items):
-    """Leave out the tests of a backend that is not under test."""
+    """Leave out the tests of a backend that is not under test, and heavy ones in software."""
 
     def has_no_device(item):
         parameters = getattr(getattr(item, "callspec", None), "params", {})
-        return any(parameters.get(name, "") is None for name in ("gpu", "cuda", "webgpu"))
+        names = [parameters[name] for name in FIXTURES if name in parameters]
+        is_heavy = item.get_closest_marker("hardware") is not None
+        return None in names or (is_heavy and any(map(is_software_adapter, names)))
 
     config.hook.pytest_deselected(items=[item for item in items if has_no_device(item)])
     items[:] = [item for item in items if not has_no_device(item)]
@@ -67,9 +77,7 @@ def _as_default(request):
         yield chosen
 
 
-device, gpu, cuda, webgpu = (
-    pytest.fixture(_as_default, name=name) for name in ("device", "gpu", "cuda", "webgpu")
-)
+device, gpu, cuda, webgpu = (pytest.fixture(_as_default, name=name) for name in FIXTURES)
 
 
 @pytest.fixture

@@ -131,6 +131,10 @@ def runtime_of(device: DeviceLike | None) -> Runtime:
     return _runtimes[name]
 
 
+def open_runtimes() -> set[Runtime]:
+    return set(_runtimes.values())
+
+
 def device(name: DeviceLike, /) -> Device:
     """The device of this name. In a `with` statement it is the default for this thread or task.
 

@@ -2,7 +2,7 @@
 
 A call's key is the specs of its operands and its parameters. A miss validates, infers the result,
 asks the dispatch table for a kernel and lets that kernel prepare its launches. A hit only runs
-them. Anything that must see every op, such as a tracer, hooks into `Op._plan` at no cost to hits.
+them. The plan for a transform's stand-ins (`core.tracing`) hands the call to their tracer.
 
 The key holds the parameters' values alone. So always pass an op the same parameters in the same
 order, each converted to one type: 1, 1.0 and True are one key, and so are 0.0 and -0.0.
@@ -25,6 +25,8 @@ from numrpy.core.operands import adopt, common_runtime, immediate_of
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Immediate, OperandSpec, Spec
 from numrpy.core.tensor import Tensor
+from numrpy.core.tracing import top_tracer
+from numrpy.core.writes import note_write
 from numrpy.dtypes import DType
 from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.layout import broadcasts_to
@@ -37,6 +39,8 @@ MAX_PLANS = 1024  # for each op
 Plan: TypeAlias = Callable[..., Tensor]
 # A launch takes the tensor to fill and then the operands.
 Launch: TypeAlias = Callable[..., object]
+# By position: what turns a scalar operand into a NumPy scalar of the dtype that it is taken as.
+Converters: TypeAlias = Mapping[int, Callable[[Any], Any]]
 
 
 class Signature(NamedTuple):
@@ -99,6 +103,7 @@ class Op(ABC):
     elementwise = False  # whether it can fill any layout, and read the elements that it overwrites
     keywords: tuple[str, ...] = ()  # trailing operands that are optional keywords in public
     decomposition: Callable[..., Tensor] | None = None  # serves where no kernel is registered
+    is_fusible = False  # whether `fuse` may use the decomposition in its place
 
     def __init__(self, name: str, dtypes: Sequence[DType] = dt.ALL) -> None:
         self.name, self.dtypes = name, tuple(dtypes)
@@ -132,7 +137,10 @@ class Op(ABC):
             adopted = [self._adopt(position, operands, runtime) for position in range(len(kinds))]
             if any(new is not old for new, old in zip(adopted, operands, strict=True)):
                 return self(*adopted, out=out, **params)
-            plan = self._plan(runtime, operands, None if out is None else out._spec, params)
+            if top_tracer((*operands, out)) is not None:
+                plan = self._plan_traced(runtime, operands, out, params)
+            else:
+                plan = self._plan(runtime, operands, None if out is None else out._spec, params)
             # Without a tensor, the key does not say which device is meant.
             if out is not None or any(isinstance(kind, Spec) for kind in kinds):
                 if len(self.plans) >= MAX_PLANS:
@@ -154,11 +162,14 @@ class Op(ABC):
             return None
         return adopt(self.label, value, runtime, keep_scalars=self.takes_scalars)
 
-    def _plan(
-        self, runtime: Runtime, operands: Sequence[Any], out: Spec | None, params: Mapping[str, Any]
-    ) -> Plan:
+    def infer(
+        self, runtime: Runtime, operands: Sequence[Any], params: Mapping[str, Any]
+    ) -> tuple[Call, Converters]:
+        """Validate a call, and infer its result."""
         specs: list[OperandSpec | None] = [
-            x._spec if isinstance(x, Tensor) else immediate_of(self.label, x, runtime)
+            (x._spec.plain or x._spec)
+            if isinstance(x, Tensor)
+            else immediate_of(self.label, x, runtime)
             for x in operands
         ]
         dtype, result, inputs = self.rule(runtime, *specs, **params)
@@ -170,8 +181,39 @@ class Op(ABC):
                 specs[position] = Immediate(inputs[position])
                 converters[position] = self.converter(type(operands[position]), inputs[position])
         call = Call(self, tuple(specs), params, self.check_dtype(dtype), inputs, result, fresh=True)
+        return call, converters
+
+    def _plan(
+        self, runtime: Runtime, operands: Sequence[Any], out: Spec | None, params: Mapping[str, Any]
+    ) -> Plan:
+        call, converters = self.infer(runtime, operands, params)
         plan = self._plan_fresh(call) if out is None else self._plan_into(call, out)
         return _converting(plan, converters, first=0 if out is None else 1) if converters else plan
+
+    def _plan_traced(
+        self,
+        runtime: Runtime,
+        operands: Sequence[Any],
+        out: Tensor | None,
+        params: Mapping[str, Any],
+    ) -> Plan:
+        call, converters = self.infer(runtime, operands, params)
+        if out is not None:
+            self._check_out(call.result, out._spec)
+
+        def fresh(*operands: Any) -> Any:
+            tracer = top_tracer(operands)
+            if tracer is None:
+                return self(*operands, **params)
+            return tracer.apply(call, operands, converters)
+
+        def into(target: Tensor, *operands: Any) -> Tensor:
+            tracer = top_tracer((*operands, target))
+            assert tracer is not None
+            tracer.overwrite(target, fresh(*operands))
+            return target
+
+        return fresh if out is None else into
 
     def prepare(self, runtime: Runtime, *specs: Spec | None, **params: Any) -> WithWorkspace:
         """The built-in kernel for exactly these specs, which fills a dense result unchecked."""
@@ -246,6 +288,7 @@ class Op(ABC):
                     and not (same_layout and runtime.address(x) == runtime.address(target))
                 ):
                     return through_temporary(target, *operands)
+            note_write(target._storage)
             launch(target, *operands)
             return target
 
@@ -281,7 +324,7 @@ def _allocating(launch: Launch, result: Spec) -> Plan:
     return plan
 
 
-def _converting(plan: Plan, converters: Mapping[int, Callable[[Any], Any]], first: int) -> Plan:
+def _converting(plan: Plan, converters: Converters, first: int) -> Plan:
     steps = [(position + first, convert) for position, convert in converters.items()]
 
     def converting(*args: Any) -> Tensor:
@@ -321,7 +364,7 @@ def _overridden(call: Call, kernel: dispatch.Kernel, builtin: Plan) -> Plan:
                 str(x._spec) if isinstance(x, Tensor) else f"a {type(x).__name__}" for x in got
             ]
             raise InvalidValueError(
-                f"{op.name}: the registered kernel returned {', '.join(names)}; "
+                f"{op.name}: the registered kernel returned {', '.join(map(str, names))}; "
                 f"it must return {', '.join(map(str, expected))}"
             )
         return result  # type: ignore[no-any-return]

@@ -64,6 +64,8 @@ def adopt(op: str, value: Any, runtime: Runtime, *, keep_scalars: bool = False) 
     if isinstance(value, Tensor):
         if value._spec.runtime is runtime:
             return value
+        if value._spec.plain is not None:
+            return value.on(runtime.device)
         value = value._data  # a 0-d CPU tensor: `common_runtime` has refused any other
     elif nested_tensors(op, value):
         return Tensor.on(runtime.device).asarray(value)  # NumPy would fetch each to the host

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from numrpy import dtypes as dt
+from numrpy.core.recording import Recording
 from numrpy.dtypes import DType
 from numrpy.errors import UnsupportedDTypeError
 
@@ -60,6 +61,8 @@ class Queue:
 class Runtime(ABC):
     """The handle of one device. `device`, `backend`, `synchronize` and `describe` are public."""
 
+    max_bindings = 32  # how many tensors one kernel may take
+
     def __init__(self, device: Device, defaults: dt.Defaults = dt.DEFAULTS_64) -> None:
         self.device = device
         self.backend = device.backend
@@ -97,23 +100,15 @@ class Runtime(ABC):
     def create_queue(self) -> Queue:
         return Queue(self)
 
+    def create_recording(self) -> Recording | None:
+        """None on a device whose graphs are plain calls."""
+        return None
+
     # Memory shared with other libraries. A handle is a CUDA stream as DLPack numbers them.
 
     def stream_handle(self) -> int | None:
         """This thread's stream, on a device that has streams."""
         return None
-
-    def wait_for_handle(self, handle: int) -> None:
-        """Hold this thread's later work until what another library's stream has queued is done."""
-        raise NotImplementedError
-
-    def index_holding(self, address: int) -> int:
-        """Which device of this backend an address belongs to."""
-        raise NotImplementedError
-
-    def borrow(self, addresses: Array) -> Tensor:
-        """A tensor in the device memory that an unreadable array lays out and keeps alive."""
-        raise NotImplementedError
 
     def lend(self, tensor: Tensor, handle: int | None, *, stays: bool = True) -> None:
         """Make a borrower's stream wait for the tensor. `stays` is false if it may use others."""

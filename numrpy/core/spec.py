@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -28,12 +29,14 @@ class Spec:
     """
 
     __slots__ = (
+        "_twin",
         "aligned",
         "contiguous",
         "dense",
         "dtype",
         "nbytes",
         "ndim",
+        "plain",
         "readonly",
         "runtime",
         "shape",
@@ -68,6 +71,17 @@ class Spec:
         )
         low, high = layout.extent(shape, strides)
         self.span = (low * dtype.itemsize, high * dtype.itemsize)  # bytes from the first element
+        self.plain: Spec | None = None  # if this is the spec of a stand-in
+        self._twin: Spec | None = None
+
+    def traced(self) -> Spec:
+        """The equal spec that the stand-ins of `core.tracing` have."""
+        if self.plain is not None:
+            return self
+        if self._twin is None:
+            twin = copy.copy(self)
+            twin.plain, self._twin = self, twin
+        return self._twin
 
     def strides_for(self, shape: Shape) -> Strides:
         """The strides that broadcast this operand to `shape`."""

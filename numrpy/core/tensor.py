@@ -81,13 +81,14 @@ class Tensor:
     Tensor([18., 38.], dtype=float32, device='cpu')
     """
 
-    __slots__ = ("__weakref__", "_data", "_offset", "_spec", "_storage")
+    __slots__ = ("__weakref__", "_data", "_offset", "_spec", "_storage", "_trace")
     __array_priority__ = 100  # so that `array + tensor` is a tensor
 
     _spec: Spec
     _storage: Any  # owns the memory; views share it
     _offset: int  # bytes from the start of the storage to the first element
     _data: Any  # what the backend's kernels take: an ndarray, an address or a buffer
+    _trace: Any  # only of the stand-ins in `core.tracing`
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise InvalidTypeError("Tensor is not called directly; use nr.asarray(data, device=...)")

@@ -40,7 +40,12 @@ class Cast(Elementwise):
         return codec.cast(raws[0], inputs[0], result, saturate=params.get("saturate", False))
 
 
-_astype, _assign = Cast("astype"), Cast("_assign")
+class Copy(Cast):
+    def rule(self, runtime: Runtime, x: Any, **params: Any) -> Signature:
+        return Signature(x.dtype, make_spec(runtime, x.dtype, x.shape), (x.dtype,))
+
+
+_astype, _assign, _copy = Cast("astype"), Cast("_assign"), Copy("_copy")
 
 
 def assign(target: Tensor, value: Any) -> Tensor:
@@ -87,8 +92,7 @@ def copy(x: TensorLike, /) -> Tensor:
     >>> nr.copy(nr.ones((2, 3)).T).is_contiguous()
     True
     """
-    x = as_tensor("copy", x)
-    return assign(x.runtime.empty(make_spec(x.runtime, x.dtype, x.shape)), x)
+    return _copy.unary(as_tensor("copy", x), None)
 
 
 def ascontiguousarray(x: TensorLike, /) -> Tensor:

@@ -116,9 +116,9 @@ def _capsule(x: Any, to_host: bool) -> Any:
         return x.__dlpack__(stream=stream)
 
 
-def _borrow(array: Array, runtime: Runtime, copy: bool | None) -> Tensor:
+def _borrow(array: Array, runtime: Any, copy: bool | None) -> Tensor:
     if runtime.backend == "cpu":
-        tensor = runtime.from_host(array)
+        tensor: Tensor = runtime.from_host(array)
         if copy is False and array.size and not np.may_share_memory(tensor._data, array):
             raise ExchangeError("from_dlpack: misaligned elements take a copy; drop copy=False")
         return tensor
@@ -127,7 +127,7 @@ def _borrow(array: Array, runtime: Runtime, copy: bool | None) -> Tensor:
             f"CUDA memory of {array.dtype} must lie at multiples of {array.itemsize} bytes; "
             "copy the array in its own library first"
         )
-    return runtime.borrow(array)
+    return runtime.borrow(array)  # type: ignore[no-any-return]
 
 
 def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Tensor:
@@ -180,7 +180,7 @@ def from_cuda_array(x: Any) -> Tensor | None:
     dtype = dt.as_dtype("asarray", described)
     fields = {name: interface.get(name) for name in ("typestr", "shape", "strides", "data")}
     array = np.asarray(dlpack.Addresses(fields | {"version": 3}, x)).view(dtype, dlpack.Unreadable)
-    runtime = runtime_of("cuda")
+    runtime: Any = runtime_of("cuda")
     if array.size:
         runtime = runtime_of(Device("cuda", runtime.index_holding(array.ctypes.data)))
     # Before version 3 no stream is named, and the default one is the likeliest.

@@ -1,7 +1,7 @@
 """The elementwise family: one scalar function, applied over broadcast operands."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from numrpy import dtypes as dt
@@ -127,7 +127,7 @@ class Elementwise(Op):
         return self(x1, x2, out=out)
 
 
-@cache
+@lru_cache(8192)
 def _trace(
     op: Elementwise,
     stored: tuple[DType, ...],

@@ -73,6 +73,10 @@ class Reduction(Op):
     def geometry(self, call: Call) -> Geometry:
         return self._geometry(call.operands, call.params["axis"], call.params.get("correction", 0))
 
+    def scalar_maths(self, call: Call) -> tuple[Reducer, DType, reducers.Prologue | None]:
+        """The reducer, the dtype that it works in, and what makes its input from the operands."""
+        return self.reducer, call.inputs[0], None
+
     def rule(
         self,
         runtime: Runtime,

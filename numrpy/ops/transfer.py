@@ -8,10 +8,12 @@ import numpy as np
 from numrpy import dtypes as dt
 from numrpy.core.device import DeviceLike, runtime_of
 from numrpy.core.operands import common_runtime, nested_tensors
+from numrpy.core.recording import refuse_host_read
 from numrpy.core.runtime import Array, Runtime
 from numrpy.core.spec import make_spec
 from numrpy.core.stream import Stream
 from numrpy.core.tensor import Tensor
+from numrpy.core.tracing import Traced, revealed
 from numrpy.core.transfers import host_array
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError
@@ -24,6 +26,8 @@ _FAMILIAR = (Tensor, np.ndarray, list, tuple, int, float)
 
 
 def to_numpy(x: Tensor) -> Array:
+    x = revealed(x, "reading a tensor's values")
+    refuse_host_read(x._spec)
     if x.runtime.backend != "cpu" and not x._spec.dense:
         x = astype(x, x.dtype)  # gather on the device, so that only the elements travel
     return x.runtime.to_host(x)
@@ -37,7 +41,9 @@ def move(x: Tensor, device: DeviceLike, stream: Stream | None = None) -> Tensor:
         return x
     runtime.require("to_device", x.dtype)
     with stream or nullcontext():
-        return runtime.from_host(to_numpy(x))
+        if isinstance(x, Traced):
+            return x._trace.tracer.move(x, runtime)  # type: ignore[no-any-return]
+        return runtime.from_host(x._data if x.runtime.backend == "cpu" else to_numpy(x))
 
 
 def _assemble(values: Any, dtype: DType | None, runtime: Runtime) -> Tensor:

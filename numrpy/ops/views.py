@@ -10,6 +10,7 @@ from numrpy import layout
 from numrpy.core.operands import as_tensor, as_tensors
 from numrpy.core.spec import ALIGNMENT, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.tracing import Window, revealed
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.layout import Axes, Shape, ShapeLike, Strides
@@ -45,6 +46,9 @@ def view(
     """Every view is made here. `strides` and `offset` count elements of the view's dtype."""
     base = x._spec
     dtype = base.dtype if dtype is None else dtype
+    if base.plain is not None:
+        window = Window(shape, strides, offset, dtype, readonly)
+        return x._trace.tracer.view(x, window)  # type: ignore[no-any-return]
     start = x._offset + (0 if 0 in shape else offset * dtype.itemsize)
     aligned = start % ALIGNMENT == 0  # a GPU's storage starts on such a boundary
     spec = make_spec(
@@ -290,7 +294,7 @@ def shares_memory(x1: TensorLike, x2: TensorLike, /) -> bool:
     >>> nr.shares_memory(x[:2], x[1:]), nr.shares_memory(x[::2], x[1::2])
     (True, False)
     """
-    first, second = as_tensor("shares_memory", x1), as_tensor("shares_memory", x2)
+    first, second = (revealed(as_tensor("shares_memory", x), "shares_memory") for x in (x1, x2))
     if first.runtime is not second.runtime or not first.runtime.overlaps(first, second):
         return False
     return bool(np.shares_memory(np.asarray(_Footprint(first)), np.asarray(_Footprint(second))))

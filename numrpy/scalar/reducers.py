@@ -6,10 +6,10 @@ rounding.
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -178,9 +178,22 @@ def divisor_dtype(working: DType) -> DType:
     return dt.float64 if dt.real_dtype(working) == dt.float64 else dt.float32
 
 
-@cache
+class Prologue(Hashable, Protocol):
+    """Makes the one raw element that is reduced, from those of several inputs."""
+
+    @property
+    def dtype(self) -> DType: ...
+    def element(self, raws: Sequence[Value]) -> Value: ...
+
+
+@lru_cache(4096)
 def trace(
-    reducer: Reducer, inputs: tuple[DType, ...], working: DType, result: DType, index: Type
+    reducer: Reducer,
+    inputs: tuple[DType, ...],
+    working: DType,
+    result: DType,
+    index: Type,
+    prologue: Prologue | None = None,
 ) -> TracedReducer:
     """`inputs` are cast to `working`, reduced in its arithmetic, and rounded once to `result`."""
     like = reducer.identity(working, index)
@@ -200,7 +213,9 @@ def trace(
         ]
 
     def lift(position: Value, *raws: Value) -> Value:
-        pairs = zip(raws, inputs, strict=True)
+        pairs = list(zip(raws, inputs, strict=True))
+        if prologue is not None:
+            pairs = [(prologue.element(raws), prologue.dtype)]
         values = (codec.decode(codec.cast(raw, dtype, working), working) for raw, dtype in pairs)
         return pack(reducer.lift(position, *values))
 

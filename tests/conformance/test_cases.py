@@ -1,13 +1,15 @@
 """Holds every entry of the case table to its oracle: by dtype, by layout, and on the device."""
 
 import inspect
-from functools import reduce
+import re
+from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import numrpy as nr
+from numrpy.core import trees
 from tests.conformance.cases import CASES, TESTED_APART
 from tests.support import values
 from tests.support.compare import Expected, assert_same_bits
@@ -37,7 +39,7 @@ def map_arrays(function, value):
     return function(value) if isinstance(value, np.ndarray) else value
 
 
-def run_case(case, dtype, device, rng, layout):
+def run_case(case, dtype, device, rng, layout, run=lambda call: call()):
     def for_device(x):
         return values.without_subnormals(x) if values.flushes(device, x.dtype) else x
 
@@ -48,7 +50,7 @@ def run_case(case, dtype, device, rng, layout):
         tensor_args, tensor_kwargs = map_arrays(values.LAYOUTS[layout], (args, kwargs))
         before = nr.memory_stats(device)["bytes_to_host"]
         with nr.forbid_transfers():
-            got = public_function(case.name)(*tensor_args, **tensor_kwargs)
+            got = run(partial(public_function(case.name), *tensor_args, **tensor_kwargs))
         assert nr.memory_stats(device)["bytes_to_host"] - before <= 64 * case.reads_scalars
         assert getattr(got, "device", device) == device
         check(got, values.quietly(case.oracle, *args, **kwargs))
@@ -63,12 +65,29 @@ def test_values(device, rng, name, dtype):
     run_case(CASES[name], dtype, device, rng, "contiguous")
 
 
+def usual_dtype(case):
+    return nr.float32 if nr.float32 in case.dtypes else case.dtypes[min(1, len(case.dtypes) - 1)]
+
+
 @pytest.mark.parametrize("layout", [name for name in values.LAYOUTS if name != "contiguous"])
 @pytest.mark.parametrize("name", CASES)
 def test_layouts(device, rng, name, layout):
-    case = CASES[name]
-    dtype = nr.float32 if nr.float32 in case.dtypes else case.dtypes[1]
-    run_case(case, dtype, device, rng, layout)
+    run_case(CASES[name], usual_dtype(CASES[name]), device, rng, layout)
+
+
+def replayed(call):
+    graph = nr.capture(call)
+    for x in trees.flatten(graph.outputs)[0]:
+        if isinstance(x, nr.Tensor):
+            x[...] = 1
+    graph.replay()
+    return graph.outputs
+
+
+@pytest.mark.hardware
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if not case.reads_scalars])
+def test_captured(device, rng, name):
+    run_case(CASES[name], usual_dtype(CASES[name]), device, rng, "contiguous", replayed)
 
 
 def ops_with_fewer_dtypes():
@@ -99,7 +118,7 @@ def test_every_public_function_has_an_entry():
     covered = {public_function(name) for name in (*CASES, *TESTED_APART)}
     assert [name for name, function in public_functions(nr) if function not in covered] == []
     for name, file in TESTED_APART.items():
-        assert f"nr.{name}(" in (Path(__file__).parents[1] / file).read_text()
+        assert re.search(rf"nr\.{name}\b", (Path(__file__).parents[1] / file).read_text())
 
 
 def test_every_table_entry_is_held_to_a_case():

@@ -43,7 +43,7 @@ class CompileOnlyRuntime(GpuRuntime):
     def view(self, base, spec, offset):
         return make_tensor(spec, base._storage, offset, 0)
 
-    def from_host(self, array):
+    def upload(self, array):
         return self.empty(transfer.host_bytes(self, array)[0])
 
     def to_host(self, tensor):

@@ -1,6 +1,6 @@
 """Elementwise ops on the CPU."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,11 +34,16 @@ def in_blocks(compute: Callable[..., None], out: Array, *operands: Any) -> None:
     axis = int(np.argmax(np.abs(out.strides) * (np.array(out.shape) > 1)))
     step = max(_BLOCK * out.shape[axis] // out.size, 1)
     for start in range(0, out.shape[axis], step):
-        piece = (slice(None),) * axis + (slice(start, start + step),)
-        in_blocks(compute, out[piece], *(x if np.ndim(x) == 0 else x[piece] for x in spread))
+        in_blocks(compute, *pieces([out, *spread], axis, start, start + step))
 
 
-def _small_plan(call: Call, ufunc: np.ufunc) -> Plan:
+def pieces(arrays: Sequence[Any], axis: int, start: int, stop: int) -> list[Any]:
+    """A range along one axis of each array. Scalars stay whole."""
+    piece = (slice(None),) * axis + (slice(start, stop),)
+    return [x[piece] if x.ndim else x for x in arrays]
+
+
+def _small_plan(call: Call, ufunc: Callable[..., Any]) -> Plan:
     """Lets the ufunc allocate, and spells out the rest: each call here shows in a small op."""
     spec, stats, new = call.result, call.runtime.stats, object.__new__
 
@@ -79,13 +84,49 @@ def _are_in_step(x: Any, out: Spec) -> bool:
     )
 
 
-def _plan_cast(call: Call) -> Launch:
+def _working(op: Elementwise, inputs: Sequence[DType]) -> list[DType]:
+    return [dt.working_dtype(dtype) if op.widens else dtype for dtype in inputs]
+
+
+def _is_plain_ufunc(op: Elementwise, stored: Sequence[DType], result: DType) -> bool:
+    return isinstance(op.host, np.ufunc) and not set(dt.NARROW_FLOATS) & {*stored, result}
+
+
+def array_function(
+    op: Elementwise,
+    stored: Sequence[DType],
+    inputs: Sequence[DType],
+    result: DType,
+    params: Mapping[str, Any],
+) -> Callable[..., Any]:
+    """The op as a function that fills its first argument from the others."""
+    host, working = op.host, _working(op, inputs)
+    if isinstance(op, Cast):
+        return lambda out, x: cast_into(np.asarray(x), out, params.get("saturate", False))
+
+    def by_temporaries(out: Array, *operands: Any) -> None:
+        values = np.asarray(host(*map(_as, operands, working), **params))
+        if values.shape != out.shape:
+            values = np.broadcast_to(values, out.shape)
+        cast_into(values, out, op.saturates)
+
+    if not _is_plain_ufunc(op, stored, result):
+        return by_temporaries
+    # NumPy finds its exact comparison of int64 with uint64 only when left to choose.
+    loop = (*working, None) if len(set(working)) == 1 else (None,) * (len(working) + 1)
+
+    def directly(out: Array, *operands: Any) -> None:
+        if host in _NEED_CONTIGUOUS_OUT and not out.flags.forc:
+            in_blocks(by_temporaries, out, *operands)
+        else:
+            host(*operands, out=out, signature=loop, casting="unsafe")
+
+    return directly
+
+
+def _plan_cast(call: Call, compute: Callable[..., Any]) -> Launch:
     source, target = call.operands[0].dtype, call.result.dtype
     saturate = call.params.get("saturate", False)
-
-    def compute(out: Array, x: Any) -> None:
-        cast_into(np.asarray(x), out, saturate)
-
     simple = source == target or (
         not {source, target} & set(dt.NARROW_FLOATS)
         and not (source in dt.FLOATS and target in dt.INTEGERS)
@@ -101,31 +142,20 @@ def _plan_cast(call: Call) -> Launch:
 def plan_map(call: Call) -> Launch | Allocating:
     op, result = call.op, call.result
     assert isinstance(op, Elementwise)
-    if isinstance(op, Cast):
-        return _plan_cast(call)
-    host = op.host
     if op.indexed:
-        return launcher(call, lambda out, *scalars: host(*scalars, out=out))
-    working = [dt.working_dtype(dtype) if op.widens else dtype for dtype in call.inputs]
+        return launcher(call, lambda out, *scalars: op.host(*scalars, out=out))
     stored = [x.dtype for x in call.operands]
-    is_safe = call.fresh or result.contiguous or host not in _NEED_CONTIGUOUS_OUT
-    is_narrow = set(dt.NARROW_FLOATS) & {*stored, result.dtype}
-    if isinstance(host, np.ufunc) and is_safe and not is_narrow:
-        tensors = [x for x in call.operands if isinstance(x, Spec)]
-        if (
-            call.fresh
-            and stored == working
-            and result.ndim
-            and result.nbytes < TRACKED_BYTES
-            and all(x.contiguous for x in tensors)
-        ):
-            return Allocating(_small_plan(call, host))
-        # NumPy finds its exact comparison of int64 with uint64 only when left to choose.
-        loop = (*working, None) if len(set(working)) == 1 else (None,) * (len(working) + 1)
-        return launcher(call, lambda out, *xs: host(*xs, out=out, signature=loop, casting="unsafe"))
-
-    def compute(out: Array, *operands: Any) -> None:
-        values = host(*map(_as, operands, working), **call.params)
-        cast_into(np.asarray(values), out, op.saturates)
-
-    return launcher(call, lambda out, *xs: in_blocks(compute, out, *xs))
+    compute = array_function(op, stored, call.inputs, result.dtype, call.params)
+    if isinstance(op, Cast):
+        return _plan_cast(call, compute)
+    if not _is_plain_ufunc(op, stored, result.dtype):
+        return launcher(call, lambda out, *xs: in_blocks(compute, out, *xs))
+    if (
+        call.fresh
+        and stored == _working(op, call.inputs)
+        and result.ndim
+        and result.nbytes < TRACKED_BYTES
+        and all(x.contiguous for x in call.operands if isinstance(x, Spec))
+    ):
+        return Allocating(_small_plan(call, op.host))
+    return launcher(call, compute)

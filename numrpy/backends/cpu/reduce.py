@@ -89,14 +89,18 @@ _FUNCTIONS: dict[str, Callable[[Array, Geometry, DType], Any]] = {
 }
 
 
+def reduce_array(name: str, x: Array, where: Geometry, working: DType) -> Any:
+    if x.dtype in dt.FLOATS and working in dt.INTEGERS:
+        x = host_cast.cast(x, working)  # NumPy's own cast would neither saturate nor round once
+    return _FUNCTIONS[name](x, where, working)
+
+
 def plan_reduce(call: Call) -> Launch:
     assert isinstance(call.op, Reduction)
-    function, where, working = _FUNCTIONS[call.op.name], call.op.geometry(call), call.inputs[0]
-    # NumPy's own cast would neither saturate nor round once.
-    needs_our_cast = call.operands[0].dtype in dt.FLOATS and working in dt.INTEGERS
+    name, where, working = call.op.name, call.op.geometry(call), call.inputs[0]
 
     def compute(out: Array, x: Array) -> None:
-        values = function(host_cast.cast(x, working) if needs_our_cast else x, where, working)
+        values = reduce_array(name, x, where, working)
         host_cast.cast_into(np.asarray(values).reshape(out.shape), out)
 
     return launcher(call, compute)

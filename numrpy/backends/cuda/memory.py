@@ -11,6 +11,7 @@ stream may still be using is released only after the host has waited.
 from typing import Any
 
 from numrpy.backends.cuda.libraries import fork_guard
+from numrpy.core.recording import current
 from numrpy.core.runtime import Stats
 
 __all__: list[str] = []
@@ -21,8 +22,14 @@ def wait(stream: Any, other: Any) -> None:
         stream.wait_event(other.record())
 
 
+def _recording_of(stream: Any) -> Any:
+    recording = current.get()
+    return recording if getattr(recording, "stream", None) is stream else None
+
+
 class Storage:
     __slots__ = (
+        "__weakref__",
         "address",
         "home",
         "lent",
@@ -40,10 +47,19 @@ class Storage:
         self.users: tuple[Any, ...] = (stream,)  # those ordered after the last write
         self.lent = False  # whether another library may use it on a stream other than `home`
         stats.allocated(nbytes)
+        if current.get() is not None and (recording := _recording_of(stream)):
+            recording.made(self)
+
+    def move_home(self, stream: Any) -> None:
+        """For a block that no stream has used yet."""
+        self.home = self.writer = self.sole_user = stream
+        self.users = (stream,)
 
     def share_with(self, stream: Any, writes: bool) -> None:
         """Call this before `stream` touches the block, unless it is the `sole_user`."""
-        if writes:
+        if recording := _recording_of(stream):
+            recording.touched(self, writes)
+        elif writes:
             for user in self.users:
                 wait(stream, user)
             self.writer = self.sole_user = stream

@@ -1,5 +1,6 @@
 """One CUDA device: its memory, its streams and its compiled kernels."""
 
+import functools
 import os
 import threading
 import weakref
@@ -12,11 +13,13 @@ import numpy as np
 from numrpy.backends.cuda import compiler, launch, libraries, memory
 from numrpy.backends.cuda.index_log import CudaIndexLog
 from numrpy.backends.cuda.libraries import checked, fork_guard
+from numrpy.backends.cuda.recording import CudaRecording
 from numrpy.backends.gpu import transfer
 from numrpy.backends.gpu.kernel import GpuRuntime, Kernel, Program
 from numrpy.core.device import Device
 from numrpy.core.dlpack import ExchangeError
 from numrpy.core.op import Launch
+from numrpy.core.recording import recording_on, refuse_host_read
 from numrpy.core.runtime import Array, Queue
 from numrpy.core.spec import ALIGNMENT, Spec, make_spec
 from numrpy.core.tensor import Tensor, make_tensor
@@ -57,11 +60,12 @@ class CudaRuntime(GpuRuntime):
         self._context = checked(self.driver.cuDevicePrimaryCtxRetain(handle))
         self._context_address = int(self._context)
         self._current_context = self.cupy.cuda.driver.ctxGetCurrent
-        self._allocate = self.cupy.get_default_memory_pool().malloc
+        self._allocate = self.cupy.cuda.alloc
         self.current_stream = self.cupy.cuda.get_current_stream
         self.per_thread = threading.local()  # library handles
         self.index_log = CudaIndexLog(self)
         self.idle_streams: list[Any] = []
+        self.capturing = threading.RLock()  # waiting for the device would end a capture
         self._modules: dict[tuple[Program, int, int], tuple[Any, Any]] = {}
 
     def is_current(self) -> bool:
@@ -100,7 +104,7 @@ class CudaRuntime(GpuRuntime):
     def address(self, tensor: Tensor) -> tuple[object, int]:
         return self, tensor._data
 
-    def from_host(self, array: Array) -> Tensor:
+    def upload(self, array: Array) -> Tensor:
         spec, data = transfer.host_bytes(self, array)
         tensor = self.empty(spec)
         with self.activated():
@@ -113,6 +117,7 @@ class CudaRuntime(GpuRuntime):
         return tensor
 
     def to_host(self, tensor: Tensor) -> Array:
+        refuse_host_read(tensor._spec)
         data = np.empty(tensor.nbytes, np.uint8)
         with self.activated():
             stream = self.current_stream()
@@ -131,12 +136,14 @@ class CudaRuntime(GpuRuntime):
             return self.current_stream().ptr or _LEGACY_STREAM
 
     def wait_for_handle(self, handle: int) -> None:
+        """Hold this thread's later work until what another library's stream has queued is done."""
         with self.activated():
             event = self.cupy.cuda.Event(disable_timing=True)
             self.cupy.cuda.runtime.eventRecord(event.ptr, handle)
             self.current_stream().wait_event(event)
 
     def index_holding(self, address: int) -> int:
+        """Which CUDA device an address belongs to."""
         with self.activated():
             attributes = self.cupy.cuda.runtime.pointerGetAttributes(address)
         if not attributes.type:
@@ -144,6 +151,7 @@ class CudaRuntime(GpuRuntime):
         return int(attributes.device)
 
     def borrow(self, addresses: Array) -> Tensor:
+        """A tensor in the device memory that an unreadable array lays out and keeps alive."""
         dtype, shape, first = addresses.dtype, addresses.shape, addresses.ctypes.data
         if not addresses.size:
             return self.empty(make_spec(self, dtype, shape))
@@ -177,12 +185,21 @@ class CudaRuntime(GpuRuntime):
                     self.cupy.cuda.runtime.streamWaitEvent(handle, event.ptr)
 
     def synchronize(self) -> None:
-        with self.activated():
+        if recording_on(self):
+            return
+        with self.capturing, self.activated():
             self.cupy.cuda.runtime.deviceSynchronize()
         self.index_log.raise_pending()
 
     def create_queue(self) -> Queue:
         return _CudaQueue(self)
+
+    def create_recording(self) -> CudaRecording:
+        return CudaRecording(self)
+
+    @functools.cached_property
+    def capture_stream(self) -> Any:
+        return self.cupy.cuda.Stream(non_blocking=True)
 
     def lend_stream(self) -> Any:
         """Streams are reused, never destroyed: blocks remember them, and each has its own pool."""
@@ -233,13 +250,17 @@ class _CudaQueue(Queue):
         self.stream = runtime.lend_stream()
         weakref.finalize(self, runtime.idle_streams.append, self.stream)
 
+    def _target(self) -> Any:
+        """A graph holds its launches in one line, whatever their streams."""
+        return self.runtime.capture_stream if recording_on(self.runtime) else self.stream
+
     def enter(self) -> None:
         with self.runtime.activated():
-            self.stream.__enter__()
+            self._target().__enter__()
 
     def exit(self) -> None:
         with self.runtime.activated():
-            self.stream.__exit__(None, None, None)
+            self._target().__exit__(None, None, None)
 
     def wait(self, other: "_CudaQueue") -> None:
         with other.runtime.activated():

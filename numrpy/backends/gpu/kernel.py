@@ -20,10 +20,13 @@ from typing import Any, Literal, NamedTuple
 from numrpy import layout
 from numrpy.backends.gpu.index_log import IndexLog
 from numrpy.core.op import Launch
-from numrpy.core.runtime import Runtime
+from numrpy.core.recording import recording_on
+from numrpy.core.runtime import Array, Runtime
 from numrpy.core.spec import Spec
+from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
 from numrpy.layout import Shape, Strides
+from numrpy.ops.casting import astype
 from numrpy.scalar import codec
 from numrpy.scalar.ir import Function, Type
 
@@ -156,6 +159,17 @@ class Kernel:
 class GpuRuntime(Runtime):
     resident_groups: int  # about how many groups of THREADS keep the device busy
     index_log: IndexLog
+
+    @abstractmethod
+    def upload(self, array: Array) -> Tensor:
+        """`from_host`, at once."""
+
+    def from_host(self, array: Array) -> Tensor:
+        if (recording := recording_on(self)) is None:
+            return self.upload(array)
+        with recording.paused():
+            constant = self.upload(array)
+        return astype(constant, constant.dtype)  # each replay starts from these values again
 
     @abstractmethod
     def prepare(self, kernel: Kernel) -> Launch:

@@ -142,10 +142,13 @@ def _plan_passes(
 @planner("reduce", *BACKENDS)
 def plan_reduce(call: Call) -> Launch:
     assert isinstance(call.op, Reduction)
-    reducer, (shape, axes, count, divisor) = call.op.reducer, call.op.geometry(call)
+    shape, axes, count, divisor = call.op.geometry(call)
+    reducer, working, prologue = call.op.scalar_maths(call)
     inputs: dict[str, Spec] = {f"x{i}": spec for i, spec in enumerate(call.operands)}
-    strides = {name: spec.strides_for(shape) for name, spec in inputs.items()}
-    lead = max(inputs, key=lambda name: inputs[name].span[1] - inputs[name].span[0])
+    tensors = {name: spec for name, spec in inputs.items() if isinstance(spec, Spec)}
+    strides = dict.fromkeys(inputs, (0,) * len(shape))
+    strides.update({name: spec.strides_for(shape) for name, spec in tensors.items()})
+    lead = max(tensors, key=lambda name: tensors[name].span[1] - tensors[name].span[0])
     # The axes that the largest operand is broadcast along go first, so that it streams.
     by_memory = sorted(range(len(shape)), key=lambda axis: -(abs(strides[lead][axis]) or math.inf))
     out = layout.dense_strides(tuple(1 if a in axes else size for a, size in enumerate(shape)))
@@ -156,7 +159,7 @@ def plan_reduce(call: Call) -> Launch:
     wide = needs_wide_index(call.result, *call.operands) or count >= 2**31 - 2**26
     call.runtime.check_index_range(call.op.label, count)
     index = U64 if wide and call.runtime.backend == "cuda" else U32
-    stored, working = tuple(spec.dtype for spec in call.operands), call.inputs[0]
-    traced = reducers.trace(reducer, stored, working, call.result.dtype, index)
+    stored = tuple(spec.dtype for spec in call.operands)
+    traced = reducers.trace(reducer, stored, working, call.result.dtype, index, prologue)
     first = _Pass(call.runtime, inputs, kept, reduced, lead)
     return _plan_passes(call, first, traced, reducers.divisor_dtype(working).type(divisor), wide)

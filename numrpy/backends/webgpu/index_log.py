@@ -20,7 +20,7 @@ class WebGpuIndexLog(IndexLog):
     def __init__(self, runtime: Runtime, device: Any, recorder: Recorder) -> None:
         super().__init__()
         self._runtime, self._device, self._recorder = runtime, device, recorder
-        self._unread = False
+        self.unread = False
 
     def _allocate(self) -> Tensor:
         buffer = self._device.create_buffer(size=RECORD.size, usage="STORAGE|COPY_SRC|COPY_DST")
@@ -29,11 +29,11 @@ class WebGpuIndexLog(IndexLog):
 
     def _launch(self, launch: Callable[..., object], *args: Any) -> None:
         with self._recorder.lock:
-            self._unread = True
+            self.unread = True
             super()._launch(launch, *args)
 
     def _take(self) -> bytes | None:
-        if not self._unread:
+        if not self.unread:
             return None
         queue, buffer = self._device.queue, self._argument._data
         with self._recorder.lock:
@@ -41,5 +41,5 @@ class WebGpuIndexLog(IndexLog):
             record = bytes(queue.read_buffer(buffer))
             if any(record):
                 queue.write_buffer(buffer, 0, bytes(RECORD.size))
-            self._unread = False
+            self.unread = False
         return record

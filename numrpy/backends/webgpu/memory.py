@@ -20,7 +20,7 @@ def size_class(nbytes: int) -> int:
 class Storage:
     """A buffer on loan from the pool, until no tensor refers to it."""
 
-    __slots__ = ("buffer", "pool", "size")
+    __slots__ = ("__weakref__", "buffer", "pool", "size")
 
     def __init__(self, pool: "Pool", buffer: Any, size: int) -> None:
         self.pool, self.buffer, self.size = pool, buffer, size
@@ -55,6 +55,12 @@ class Pool:
         self.stats.allocated(size)
         self.lent.add(buffer)
         return Storage(self, buffer, size)
+
+    def withdraw(self) -> list[Storage]:
+        """Every idle buffer, on loan."""
+        loans = [self.lend(buffer, size) for size, idle in self.idle.items() for buffer in idle]
+        self.clear()
+        return loans
 
     def is_hoarding(self) -> bool:
         return self.idle_bytes > max(_SPARE_BYTES, self.stats.bytes_in_use)

@@ -1,6 +1,7 @@
 """Batches dispatches into one submission, since a submission costs ten times a dispatch."""
 
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 from numrpy import layout
@@ -15,7 +16,9 @@ _MAX_BIND_GROUPS = 4096
 # An idle device should start on heavy work at once, but it pauses between submissions. So the first
 # is sent at this many groups, and each later one at four times as many, up to the second figure.
 _FIRST_SUBMISSION_GROUPS, _MOST_SUBMISSION_GROUPS = 1 << 16, 1 << 20
-_LEAST_GROUPS = 1 << 13  # what any dispatch counts for, since its few groups may each run long
+_LEAST_GROUPS = 1 << 14  # what any dispatch counts for, since its few groups may each run long
+
+Step = tuple[Pipeline, Any, tuple[int], tuple[int, int]]  # with its bind group, offsets and grid
 
 
 class Recorder:
@@ -44,34 +47,63 @@ class Recorder:
                 self.flush()
             key = (pipeline.bindings, *buffers)
             group = self._bind_groups.get(key) or self._bind(key, size)
-            if self._pass is None:
-                encoder = self._device.create_command_encoder()
-                self._encoder, self._pass = encoder, encoder.begin_compute_pass()
             start = self._used
             self._parameters[start : start + size] = parameters
             self._used += layout.round_up(size, _PARAMETER_ALIGNMENT)
-            if pipeline is not self._pipeline:
-                self._pipeline = None  # until the call has succeeded
-                self._pass.set_pipeline(pipeline.pipeline)
-                self._pipeline = pipeline
-            self._pass.set_bind_group(0, group, (start,))
-            self._pass.dispatch_workgroups(*grid)
-            self._groups += max(grid[0] * grid[1], _LEAST_GROUPS)
-            if self._groups >= (limit := self._group_limit):
-                self.flush()
-                self._group_limit = min(4 * limit, _MOST_SUBMISSION_GROUPS)
+            self._encode(pipeline, group, (start,), grid)
+
+    def prepare_steps(
+        self, dispatches: Sequence[tuple[Pipeline, list[Any], bytes, tuple[int, int]]]
+    ) -> list[Step]:
+        """Arguments of `dispatch` made ready for `replay`, with their own uniform buffer."""
+        blocks = [each[2] + bytes(-len(each[2]) % _PARAMETER_ALIGNMENT) for each in dispatches]
+        data = b"".join(blocks) or bytes(4)
+        uniforms = self._device.create_buffer_with_data(data=data, usage="UNIFORM")
+        steps: list[Step] = []
+        groups: dict[tuple[Any, ...], Any] = {}
+        start = 0
+        for (pipeline, buffers, parameters, grid), block in zip(dispatches, blocks, strict=True):
+            if (key := (pipeline.bindings, *buffers)) not in groups:
+                groups[key] = self._create_group(key, uniforms, len(parameters))
+            steps.append((pipeline, groups[key], (start,), grid))
+            start += len(block)
+        return steps
+
+    def replay(self, steps: Sequence[Step]) -> None:
+        fork_guard.check()
+        with self.lock:
+            for step in steps:
+                self._encode(*step)
+
+    def _encode(
+        self, pipeline: Pipeline, group: Any, offsets: tuple[int], grid: tuple[int, int]
+    ) -> None:
+        if self._pass is None:
+            encoder = self._device.create_command_encoder()
+            self._encoder, self._pass = encoder, encoder.begin_compute_pass()
+        if pipeline is not self._pipeline:
+            self._pipeline = None  # until the call has succeeded
+            self._pass.set_pipeline(pipeline.pipeline)
+            self._pipeline = pipeline
+        self._pass.set_bind_group(0, group, offsets)
+        self._pass.dispatch_workgroups(*grid)
+        self._groups += max(grid[0] * grid[1], _LEAST_GROUPS)
+        if self._groups >= (limit := self._group_limit):
+            self.flush()
+            self._group_limit = min(4 * limit, _MOST_SUBMISSION_GROUPS)
 
     def _bind(self, key: tuple[Any, ...], parameter_size: int) -> Any:
         if len(self._bind_groups) >= _MAX_BIND_GROUPS:
             self.forget_buffers()
+        group = self._bind_groups[key] = self._create_group(key, self._uniforms, parameter_size)
+        return group
+
+    def _create_group(self, key: tuple[Any, ...], uniforms: Any, parameter_size: int) -> Any:
         bindings, *buffers = key
-        resources = [{"buffer": self._uniforms, "offset": 0, "size": parameter_size}]
+        resources = [{"buffer": uniforms, "offset": 0, "size": parameter_size}]
         resources += [{"buffer": buffer, "offset": 0, "size": buffer.size} for buffer in buffers]
         entries = [{"binding": i, "resource": resource} for i, resource in enumerate(resources)]
-        group = self._bind_groups[key] = self._device.create_bind_group(
-            layout=bindings, entries=entries
-        )
-        return group
+        return self._device.create_bind_group(layout=bindings, entries=entries)
 
     def forget_buffers(self) -> None:
         """Drop the cached bind groups, which keep their buffers alive."""
@@ -91,5 +123,6 @@ class Recorder:
             self._encoder = self._pass = self._pipeline = None
             self._used = self._groups = 0
             recorded.end()
-            self._device.queue.write_buffer(self._uniforms, 0, self._parameters, 0, used)
+            if used:
+                self._device.queue.write_buffer(self._uniforms, 0, self._parameters, 0, used)
             self._device.queue.submit([encoder.finish()])

@@ -13,8 +13,10 @@ from numrpy.backends.gpu.kernel import GpuRuntime, Kernel
 from numrpy.backends.webgpu import adapters, compiler, memory
 from numrpy.backends.webgpu.index_log import WebGpuIndexLog
 from numrpy.backends.webgpu.recorder import Recorder
+from numrpy.backends.webgpu.recording import WebGpuRecording
 from numrpy.core.device import Device
 from numrpy.core.op import Launch
+from numrpy.core.recording import current, recording_on, refuse_host_read
 from numrpy.core.runtime import Array
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor, make_tensor
@@ -29,6 +31,8 @@ _TRANSFER_BYTES = 64 << 20  # at a time, which bounds the staging memory
 class WebGpuRuntime(GpuRuntime):
     """A tensor's storage is a pooled buffer, and its data is that buffer."""
 
+    index_log: WebGpuIndexLog
+
     def __init__(self, device: Device) -> None:
         import wgpu
 
@@ -40,10 +44,11 @@ class WebGpuRuntime(GpuRuntime):
         limits = self._device.limits
         binding = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 2**31)
         self.max_tensor_bytes = binding - binding % 256
+        self.max_bindings = min(limits["max-storage-buffers-per-shader-stage"], self.max_bindings)
         self._gpu_error = wgpu.GPUError
         self._pool = memory.Pool(self.stats)
-        self._recorder = Recorder(self._device)
-        self.index_log = WebGpuIndexLog(self, self._device, self._recorder)
+        self.recorder = Recorder(self._device)
+        self.index_log = WebGpuIndexLog(self, self._device, self.recorder)
         self._pipeline = lru_cache(4096)(partial(compiler.compile_pipeline, self._device))
         self._unsubmitted_bytes = 0
         self._marker = self._device.create_buffer(size=4, usage="COPY_SRC")
@@ -55,7 +60,8 @@ class WebGpuRuntime(GpuRuntime):
                 f"{self.max_tensor_bytes:,} for one binding; split it or use another device"
             )
         size = min(memory.size_class(spec.nbytes), self.max_tensor_bytes)
-        storage = self._pool.reuse(size) or self._pool.lend(self._create_buffer(spec, size), size)
+        pool = recording.pool if current.get() and (recording := recording_on(self)) else self._pool
+        storage = pool.reuse(size) or pool.lend(self._create_buffer(spec, size), size)
         return make_tensor(spec, storage, 0, storage.buffer)
 
     def _create_buffer(self, spec: Spec, size: int) -> Any:
@@ -63,7 +69,7 @@ class WebGpuRuntime(GpuRuntime):
         for is_retry in (False, True):
             if is_retry or self._pool.is_hoarding():
                 self._pool.clear()
-                self._recorder.forget_buffers()
+                self.recorder.forget_buffers()
                 self._wait()
             try:
                 return self._device.create_buffer(size=size, usage="STORAGE|COPY_SRC|COPY_DST")
@@ -77,12 +83,12 @@ class WebGpuRuntime(GpuRuntime):
     def address(self, tensor: Tensor) -> tuple[object, int]:
         return tensor._storage, tensor._offset
 
-    def from_host(self, array: Array) -> Tensor:
+    def upload(self, array: Array) -> Tensor:
         spec, data = transfer.host_bytes(self, array)
         tensor = self.empty(spec)
-        with self._recorder.lock:
+        with self.recorder.lock:
             # A write goes ahead of recorded work, which may still use this buffer's last contents.
-            self._recorder.flush()
+            self.recorder.flush()
             for start in range(0, data.size, _TRANSFER_BYTES):
                 piece = data[start : start + _TRANSFER_BYTES]
                 if piece.size % 4:
@@ -96,6 +102,7 @@ class WebGpuRuntime(GpuRuntime):
 
     def to_host(self, tensor: Tensor) -> Array:
         spec = tensor._spec
+        refuse_host_read(spec)
         data = np.empty(spec.nbytes, np.uint8)
         for start in range(0, data.size, _TRANSFER_BYTES):
             piece = data[start : start + _TRANSFER_BYTES]
@@ -107,7 +114,7 @@ class WebGpuRuntime(GpuRuntime):
         return transfer.host_view(spec, data)
 
     def _read(self, buffer: Any, start: int, nbytes: int) -> Any:
-        self._recorder.flush()
+        self.recorder.flush()
         self._unsubmitted_bytes = 0
         return self._device.queue.read_buffer(buffer, start, layout.round_up(nbytes, 4))
 
@@ -117,6 +124,9 @@ class WebGpuRuntime(GpuRuntime):
     def synchronize(self) -> None:
         self._wait()
         self.index_log.raise_pending()
+
+    def create_recording(self) -> WebGpuRecording:
+        return WebGpuRecording(self)
 
     def describe(self) -> dict[str, str]:
         info = self._adapter.info
@@ -153,7 +163,7 @@ class WebGpuRuntime(GpuRuntime):
         written = [i for i, p in enumerate(p for p in ports if p.access != "immediate") if p.writes]
         width = compiler.GRID_WIDTH
         grid = (min(kernel.groups, width), layout.ceil_div(kernel.groups, width))
-        dispatch, stats = self._recorder.dispatch, self.stats
+        dispatch, stats = self.recorder.dispatch, self.stats
 
         def launch(*args: Any) -> None:
             buffers, changing = [], []
@@ -168,6 +178,9 @@ class WebGpuRuntime(GpuRuntime):
                 if buffers.count(buffers[index]) > 1:
                     pipeline = self._pipeline(program, True)
             stats.launches += 1
-            dispatch(pipeline, buffers, pack(*changing) + fixed, grid)
+            if current.get() and (recording := recording_on(self)):
+                recording.add(ports, args, pipeline, buffers, pack(*changing) + fixed, grid)
+            else:
+                dispatch(pipeline, buffers, pack(*changing) + fixed, grid)
 
         return launch

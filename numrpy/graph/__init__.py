@@ -1,0 +1,3 @@
+"""Transforms that save launches: `fuse` and `capture`."""
+
+__all__: list[str] = []
