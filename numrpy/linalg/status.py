@@ -6,11 +6,17 @@ import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor
-from numrpy.errors import NumrpyError
+from numrpy.errors import InvalidIndexError, NumrpyError
 from numrpy.layout import Shape
+from numrpy.ops.diagonals import diagonal
 
 __all__ = ["LinAlgError"]
 
+SINGULAR = "is singular; lstsq and pinv accept such a matrix"
+INDEFINITE = (
+    "is not positive definite, as its leading block of order {} shows; add a multiple of the "
+    "identity, or use solve or eigh"
+)
 _READ_WHOLE = 32  # bytes; a larger status is reduced on its device first
 
 
@@ -39,3 +45,19 @@ def check_status(op: str, status: Tensor, problem: str) -> None:
         flat = status.reshape(-1)
         position = flat.astype(dt.bool_).argmax().item()
         fail(op, status.shape, position, problem.format(flat[position].item()))
+
+
+def check_diagonal(op: str, triangle: Tensor) -> None:
+    check_status(op, ~diagonal(triangle, 0, -2, -1).all(-1), SINGULAR)
+
+
+def check_factors(factors: Tensor, pivots: Tensor) -> None:
+    """Refuse singular LU factors, and pivots that would lead a library out of bounds."""
+    stray = pivots.view(dt.uint32) >= pivots.shape[-1]
+    if (stray | (diagonal(factors, 0, -2, -1) == 0)).any().item():
+        if stray.any().item():
+            raise InvalidIndexError(
+                f"lu_solve: the pivots run from {pivots.min().item()} to {pivots.max().item()}, "
+                f"outside the rows 0 to {pivots.shape[-1] - 1}; pass those of lu_factor"
+            )
+        check_diagonal("lu_solve", factors)

@@ -1,0 +1,84 @@
+"""Calling cuSOLVER and cuBLAS on stacks of column-major matrices."""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy.backends.cuda import libraries
+from numrpy.backends.cuda.cupy_arrays import pointer
+from numrpy.core.spec import make_spec
+from numrpy.core.tensor import Tensor
+from numrpy.dtypes import DType
+from numrpy.ops.casting import copy
+from numrpy.ops.creation import arange
+
+__all__: list[str] = []
+
+# Values of cuBLAS's enumerations.
+LOWER, UPPER, LEFT, RIGHT = 0, 1, 0, 1
+_PREFIXES = {dt.float32: "s", dt.float64: "d", dt.complex64: "c", dt.complex128: "z"}
+
+
+@cache
+def _function(library: str, name: str, dtype: DType) -> Any:
+    if dtype in dt.COMPLEX:
+        name = name.replace("orgqr", "ungqr")
+    # As an attribute, which makes CuPy find the shared library first.
+    module = getattr(libraries.load("cupy_backends.cuda.libs"), library)
+    return getattr(module, _PREFIXES[dtype] + name)
+
+
+class Calls:
+    """The routines for the dtype and device of `like`. Use it inside `library_call`."""
+
+    def __init__(self, like: Tensor) -> None:
+        runtime: Any = like.runtime
+        self._runtime, self._dtype, self._device = runtime, like.dtype, runtime.cupy.cuda.device
+        self.batch = like.shape[:-2]
+        self.count = math.prod(self.batch)
+        self._one = np.ones((), like.dtype)
+        self.one = self._one.ctypes.data
+        self._kept: list[Tensor] = []  # the pool must not reuse these before the calls are queued
+
+    def blas(self, name: str, *args: int) -> Any:
+        return _function("cublas", name, self._dtype)(self._device.get_cublas_handle(), *args)
+
+    def solver(self, name: str, *args: int) -> Any:
+        return _function("cusolver", name, self._dtype)(self._device.get_cusolver_handle(), *args)
+
+    def empty(self, *shape: int, dtype: DType | None = None) -> Tensor:
+        """A tensor of this shape for each matrix."""
+        spec = make_spec(self._runtime, self._dtype if dtype is None else dtype, self.batch + shape)
+        return self._runtime.empty(spec)  # type: ignore[no-any-return]
+
+    def workspace(self, name: str, *args: int) -> tuple[int, int]:
+        """The address and the size of what a cuSOLVER routine asks for."""
+        size = self.solver(f"{name}_bufferSize", *args)
+        self._kept.append(self._runtime.empty(make_spec(self._runtime, self._dtype, (size,))))
+        return pointer(self._kept[-1]), size
+
+    def _addresses(self, x: Tensor) -> range:
+        first = pointer(x)
+        return range(first, first + x.nbytes, x.nbytes // self.count)
+
+    def each(self, *stacks: Tensor) -> Iterator[tuple[int, ...]]:
+        """For each matrix, its address in every dense stack."""
+        return zip(*map(self._addresses, stacks), strict=True)
+
+    def table(self, x: Tensor) -> int:
+        """The address of a list of the matrices' addresses, for a batched routine."""
+        each = self._addresses(x)
+        self._kept.append(arange(each.start, each.stop, each.step, device=x.device))
+        return pointer(self._kept[-1])
+
+
+def column_major_copy(x: Tensor) -> Tensor:
+    return copy(x.mT).mT
+
+
+def column_major(x: Tensor) -> Tensor:
+    return x if x.mT.is_contiguous() else column_major_copy(x)
