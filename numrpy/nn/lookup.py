@@ -1,15 +1,18 @@
-"""Looking up rows of a table."""
+"""Looking up rows of a table, or of the identity."""
 
+from numrpy import layout
+from numrpy.core.operands import common_runtime
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor, TensorLike
-from numrpy.errors import ShapeError
+from numrpy.errors import InvalidValueError, ShapeError
 from numrpy.layout import Shape
-from numrpy.ops.bounds import checked_indices
+from numrpy.ops.bounds import as_indices, checked_indices, require_integers
+from numrpy.ops.creation import arange
 from numrpy.ops.gather import Gather, Selection, whole_slices
 from numrpy.quant.rows import dequantize_rows
 from numrpy.quant.tensor import QuantizedTensor
 
-__all__ = ["embedding"]
+__all__ = ["embedding", "one_hot"]
 
 _NAME = "nn.embedding"
 
@@ -52,3 +55,28 @@ def embedding(indices: TensorLike, table: "TensorLike | QuantizedTensor") -> Ten
     if result.size == 0:  # no kernel has looked at the indices
         checked_indices(_NAME, indices, table.shape[0], wraps=False)
     return result
+
+
+def one_hot(indices: TensorLike, num_classes: int = -1) -> Tensor:
+    """Integers of shape `[*indices.shape, num_classes]`: 1 at each index, and 0 elsewhere.
+
+    By default the classes end at the largest index, which is read back from the device. An index
+    outside them raises `IndexError`, as in `embedding`.
+
+    >>> nr.nn.one_hot([2, 0]).tolist()
+    [[0, 0, 1], [1, 0, 0]]
+    """
+    op = "nn.one_hot"
+    runtime, count = common_runtime(op, [indices]), layout.as_int(op, "num_classes", num_classes)
+    indices = as_indices(op, indices, runtime)
+    require_integers(op, indices._spec)
+    if count == -1 and indices.size:
+        count = max(int(indices.max().item()), 0) + 1
+    if count < 0:
+        raise InvalidValueError(
+            f"{op}: num_classes is {count} for indices of shape {indices.shape}; give a count, or "
+            "-1 where there is an index to infer it from"
+        )
+    positions = checked_indices(op, indices, count, wraps=False)
+    classes = arange(count, dtype=positions.dtype, device=runtime.device)
+    return (positions[..., None] == classes).astype(runtime.defaults.signed)
