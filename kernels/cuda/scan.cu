@@ -2,18 +2,14 @@
 // consecutive elements, and the team scans the members' totals in shared memory. It stores either
 // the tile's total, or every running total, "carried" on from the tiles before.
 //
-// No identity is ever combined, so -0 and complex infinities survive. Past a line's end the last
-// element is read again, which reaches only results that are not used.
+// No identity is ever combined, so -0 and complex infinities survive. Past a line's end zeros are
+// read, which reach only results that are not used.
 $include interface.cuh
 
 using State = ${name_of(state)};
 constexpr int RUN = ${run};
+constexpr int LANES = ${lanes};
 constexpr bool ACROSS = ${int(across)};
-
-__device__ inline State read_state(const Params& p, Index start, Index position) {
-  const auto raw = p.load_x(start + min(position, p.length - 1) * p.x_along);
-  return ${"raw" if ports[1].record else "lift(0u, raw)"};
-}
 
 KERNEL(__launch_bounds__(THREADS)) {
   __shared__ State exchange[THREADS];
@@ -28,7 +24,11 @@ KERNEL(__launch_bounds__(THREADS)) {
 
   State states[RUN];
   #pragma unroll
-  for (int i = 0; i < RUN; ++i) states[i] = read_state(p, base.x, first + i);
+  for (int i = 0; i < RUN; i += LANES) {
+    const auto raw = p.load_lanes_x(base.x + (first + i) * p.x_step, p.length - first - i);
+    #pragma unroll
+    for (int j = 0; j < LANES; ++j) states[i + j] = ${"raw[j]" if ports[1].record else "lift(0u, raw[j])"};
+  }
   #pragma unroll
   for (int i = 1; i < RUN; ++i) states[i] = combine(states[i - 1], states[i]);
 
@@ -56,12 +56,14 @@ $else
   }
   $end
   #pragma unroll
-  for (int i = 0; i < RUN; ++i) {
-    const State state = has_before ? combine(before, states[i]) : states[i];
-    if (first + i < p.length) {
-      const Index at = base.out + (first + i) * p.out_along;
-      p.store_out(at, ${"state" if ports[0].record else "finish(state, %s())" % name_of(unused_divisor)});
+  for (int i = 0; i < RUN; i += LANES) {
+    Params::Lanes_out results;
+    #pragma unroll
+    for (int j = 0; j < LANES; ++j) {
+      const State state = has_before ? combine(before, states[i + j]) : states[i + j];
+      results[j] = ${"state" if ports[0].record else "finish(state, %s())" % name_of(unused_divisor)};
     }
+    p.store_lanes_out(base.out + (first + i) * p.out_step, p.length - first - i, results);
   }
 $end
 }

@@ -2,8 +2,8 @@
 // consecutive elements, and the team scans the members' totals in workgroup memory. It stores
 // either the tile's total, or every running total, "carried" on from the tiles before.
 //
-// No identity is ever combined, so -0 and complex infinities survive. Past a line's end the last
-// element is read again, which reaches only results that are not used.
+// No identity is ever combined, so -0 and complex infinities survive. Past a line's end zeros are
+// read, which reach only results that are not used.
 $include interface.wgsl
 
 alias State = ${name_of(state)};
@@ -11,9 +11,8 @@ const RUN = ${run}u;
 
 var<workgroup> exchange: array<State, THREADS>;
 
-fn read_state(start: u32, position: u32) -> State {
-  let raw = load_x(start + min(position, params.length - 1u) * params.x_along);
-  return ${"raw" if ports[1].record else "lift(0u, raw)"};
+fn remaining(position: u32) -> u32 {
+  return params.length - min(position, params.length);
 }
 
 @compute @workgroup_size(THREADS)
@@ -27,11 +26,16 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
   let base = lines(min(line, params.line_count - 1u));
   let first = (tile * team + member) * RUN;
 
-  var states: array<State, RUN>;
-  states[0] = read_state(base.x, first);
-  for (var i = 1u; i < RUN; i++) { states[i] = combine(states[i - 1u], read_state(base.x, first + i)); }
+$for start in range(0, run, lanes)
+  let raw${start} = load_lanes_x(base.x + (first + ${start}u) * params.x_step, remaining(first + ${start}u));
+$end
+$for i, raw in [(i, "raw%d[%d]" % (i - i % lanes, i % lanes)) for i in range(run)]
+  $for own in [raw if ports[1].record else "lift(0u, %s)" % raw]
+  var state${i} = ${"combine(state%d, %s)" % (i - 1, own) if i else own};
+  $end
+$end
 
-  var total = states[RUN - 1u];
+  var total = state${run - 1};
   exchange[thread] = total;
   workgroupBarrier();
   for (var reach = 1u; reach < team; reach *= 2u) {
@@ -54,13 +58,17 @@ $else
     has_before = true;
   }
   $end
-  for (var i = 0u; i < RUN; i++) {
-    var state = states[i];
-    if (has_before) { state = combine(before, state); }
-    if (first + i < params.length) {
-      let at = base.out + (first + i) * params.out_along;
-      store_out(at, ${"state" if ports[0].record else "finish(state, %s())" % name_of(unused_divisor)});
-    }
+  if (has_before) {
+  $for i in range(run)
+    state${i} = combine(before, state${i});
+  $end
   }
+  $for start in range(0, run, lanes)
+  store_lanes_out(base.out + (first + ${start}u) * params.out_step, remaining(first + ${start}u), Lanes_out(
+    $for i in range(start, start + lanes)
+    ${"state%d" % i if ports[0].record else "finish(state%d, %s())" % (i, name_of(unused_divisor))},
+    $end
+  ));
+  $end
 $end
 }

@@ -2,51 +2,86 @@
 those totals, and the scan of each tile from the total before it.
 """
 
-from collections.abc import Callable
-
 from numrpy import dtypes as dt
 from numrpy import layout
-from numrpy.backends.gpu.kernel import BACKENDS, THREADS, Kernel, Port, Walk, needs_wide_index
+from numrpy.backends.gpu.kernel import (
+    BACKENDS,
+    THREADS,
+    Kernel,
+    Port,
+    Walk,
+    lane_port,
+    needs_wide_index,
+)
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.layout import ceil_div, next_power_of_two
 from numrpy.ops.scans import Scan
-from numrpy.scalar import codec, ir, reducers
+from numrpy.scalar import ir, reducers
 
 __all__: list[str] = []
 
 _WARP = 32
 _RUN = 8  # consecutive elements for each thread
+_LANES = 4  # of which it moves this many at once
 
 
-def _plan_level(
-    call: Call, traced: reducers.TracedReducer, x: Spec, out: Spec, axis: int, *, of_states: bool
-) -> Callable[..., object]:
-    """With `of_states`, the specs give the layouts of tensors that hold states."""
-    runtime, state, length = call.runtime, traced.identity.result, x.shape[axis]
-    others = [each for each in layout.memory_order(x.strides) if each != axis]
-    lines = Walk.merged(x.shape, {"x": x.strides, "out": out.strides}, others)
-    # Neighbouring threads take neighbouring lines where those are nearer in memory.
-    across = lines.size > 1 and abs(lines.strides["x"][-1]) < abs(x.strides[axis])
-    room = THREADS // min(next_power_of_two(lines.size), _WARP) if across else THREADS
-    team = min(next_power_of_two(ceil_div(length, _RUN)), room)
-    tiles, groups = ceil_div(length, team * _RUN), ceil_div(lines.size, THREADS // team)
-    record = state if of_states else None
-    source, target = Port("x", x.dtype, record=record), Port("out", out.dtype, record=record)
-    fields = {"team": team, "tiles": tiles, "groups": groups, "line_count": lines.size}
-    fields |= {"length": length, "x_along": x.strides[axis], "out_along": out.strides[axis]}
-    divisor = codec.raw_type(reducers.divisor_dtype(call.inputs[0]))
+class Lines:
+    """The lines along `axis` of an operand and of its result."""
+
+    def __init__(self, x: Spec, out: Spec, axis: int) -> None:
+        others = [each for each in layout.memory_order(x.strides) if each != axis]
+        self.specs, self.axis, self.length = {"out": out, "x": x}, axis, x.shape[axis]
+        self.walk = Walk.merged(x.shape, {"x": x.strides, "out": out.strides}, others)
+        # Neighbouring threads take neighbouring lines where those are nearer in memory.
+        self.across = self.walk.size > 1 and abs(self.walk.strides["x"][-1]) < abs(x.strides[axis])
+
+    def ports(self, lanes: int) -> list[Port]:
+        """Of the result and the operand, for `lanes` elements along a line."""
+        strides = self.walk.strides
+        return [
+            lane_port(name, x, lanes, x.strides[self.axis], strides[name], writes=name == "out")
+            for name, x in self.specs.items()
+        ]
+
+    def fields(self) -> dict[str, int]:
+        steps = {f"{name}_step": x.strides[self.axis] for name, x in self.specs.items()}
+        return {"line_count": self.walk.size, "length": self.length, **steps}
+
+
+def traced_scan(call: Call) -> reducers.TracedReducer:
+    assert isinstance(call.op, Scan)
+    stored = (call.operands[0].dtype,)
+    return reducers.trace(call.op.reducer, stored, call.inputs[0], call.result.dtype, ir.U32)
+
+
+def state_words(traced: reducers.TracedReducer) -> int:
+    return sum(field.bits for field in traced.identity.result.fields) // 32
+
+
+def _plan_level(call: Call, lines: Lines, *, of_states: bool) -> Launch:
+    """With `of_states`, the lines' specs give the layouts of tensors that hold states."""
+    runtime, traced, count = call.runtime, traced_scan(call), lines.walk.size
+    state = traced.identity.result
+    room = THREADS // min(next_power_of_two(count), _WARP) if lines.across else THREADS
+    team = min(next_power_of_two(ceil_div(lines.length, _RUN)), room)
+    tiles, groups = ceil_div(lines.length, team * _RUN), ceil_div(count, THREADS // team)
+    target, source = (
+        port._replace(access="element", record=state) if of_states else port
+        for port in lines.ports(_LANES)
+    )
+    slots = {"run": _RUN, "lanes": _LANES, "across": lines.across, "state": state}
+    slots["unused_divisor"] = traced.finish.parameters[1].type
 
     def prepare(target: Port, *carries: Port, totals: bool = False) -> Launch:
-        slots = {"run": _RUN, "across": across, "state": state, "unused_divisor": divisor}
         kernel = Kernel(
             "scan",
-            [target._replace(writes=True), source, *carries],
+            [target, source, *carries],
             groups * tiles,
-            fields,
-            {"lines": lines},
+            {**lines.fields(), "team": team, "tiles": tiles, "groups": groups},
+            {"lines": lines.walk},
             {"lift": traced.lift, "combine": traced.combine, "finish": traced.finish},
             {**slots, "totals": totals, "carried": bool(carries)},
             needs_wide_index(call.result, *call.operands),
@@ -55,11 +90,11 @@ def _plan_level(
 
     if tiles == 1:
         return prepare(target)
-    total = prepare(Port("out", dt.uint32, record=state), totals=True)
+    total = prepare(Port("out", dt.uint32, writes=True, record=state), totals=True)
     finish = prepare(target, Port("carries", dt.uint32, record=state))
-    grid = make_spec(runtime, dt.uint32, (lines.size, tiles))
-    scan_totals = _plan_level(call, traced, grid, grid, 1, of_states=True)
-    states = make_spec(runtime, dt.uint32, (grid.size, sum(f.bits for f in state.fields) // 32))
+    grid = make_spec(runtime, dt.uint32, (count, tiles))
+    scan_totals = _plan_level(call, Lines(grid, grid, 1), of_states=True)
+    states = make_spec(runtime, dt.uint32, (grid.size, state_words(traced)))
 
     def launch(result: Tensor, operand: Tensor) -> None:
         totals, carries = runtime.empty(states), runtime.empty(states)
@@ -70,12 +105,10 @@ def _plan_level(
     return launch
 
 
-@planner("scan", *BACKENDS)
+@planner("scan", "webgpu")
 def plan_scan(call: Call) -> Launch:
-    assert isinstance(call.op, Scan)
-    (x,), result = call.operands, call.result
-    traced = reducers.trace(call.op.reducer, (x.dtype,), call.inputs[0], result.dtype, ir.U32)
-    return _plan_level(call, traced, x, result, call.params["axis"], of_states=False)
+    lines = Lines(call.operands[0], call.result, call.params["axis"])
+    return _plan_level(call, lines, of_states=False)
 
 
 @planner("_first_positions", *BACKENDS)
