@@ -3,8 +3,7 @@
 from typing import Any
 
 from numrpy import layout
-from numrpy.backends.gpu.kernel import BACKENDS, THREADS, Kernel, Walk, lane_port, needs_wide_index
-from numrpy.core.dispatch import planner
+from numrpy.backends.gpu.kernel import THREADS, Kernel, Walk, lane_port, needs_wide_index
 from numrpy.core.op import Call, Launch
 from numrpy.core.spec import Spec
 from numrpy.ops.mapping import Elementwise
@@ -35,7 +34,6 @@ def element_function(call: Call, wide: bool) -> Function:
     return call.op.program(stored, call.inputs, call.result.dtype, call.params, index)
 
 
-@planner("map", *BACKENDS)
 def plan_map(call: Call) -> Launch:
     assert isinstance(call.op, Elementwise)
     runtime, specs, walk = call.runtime, named_operands(call), walk_of(call)

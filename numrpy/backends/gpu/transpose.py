@@ -1,6 +1,6 @@
 """Elementwise ops whose inputs and result are contiguous along different axes."""
 
-from numrpy.backends.gpu.kernel import Kernel, Walk, lane_port, needs_wide_index
+from numrpy.backends.gpu.kernel import BACKENDS, Kernel, Walk, lane_port, needs_wide_index
 from numrpy.backends.gpu.map import element_function, named_operands, plan_map, walk_of
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
@@ -10,6 +10,7 @@ from numrpy.layout import ceil_div
 __all__: list[str] = []
 
 _SHORTEST_SIDE = 16  # below it, most of a tile would be idle
+_LEAST_ON_WEBGPU = 1 << 16  # elements: fewer stay in cache, and are not worth another shader
 
 
 def _input_axis(walk: Walk) -> int | None:
@@ -24,19 +25,21 @@ def _input_axis(walk: Walk) -> int | None:
     return None
 
 
-@planner("map", "cuda")
+@planner("map", *BACKENDS)
 def plan_map_or_transpose(call: Call) -> Launch:
     walk, specs = walk_of(call), named_operands(call)
     axis = _input_axis(walk)
-    if axis is None:
+    on_cuda = call.runtime.backend == "cuda"
+    if axis is None or not (on_cuda or walk.size >= _LEAST_ON_WEBGPU):
         return plan_map(call)
     batch = Walk.merged(*walk, [each for each in range(len(walk.shape) - 1) if each != axis])
     widest = max(spec.dtype.itemsize for spec in specs.values() if isinstance(spec, Spec))
     lanes = 4 if widest <= 4 else 1
-    side = 32 if lanes == 1 or widest == 1 else 16
+    side = 32 if on_cuda and (lanes == 1 or widest == 1) else 16
     rows, columns = walk.shape[-1], walk.shape[axis]
     row_tiles, column_tiles = ceil_div(rows, side * lanes), ceil_div(columns, side * lanes)
     fields = {
+        "batches": batch.size,
         "rows": rows,
         "columns": columns,
         "row_tiles": row_tiles,
