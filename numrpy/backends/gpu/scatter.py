@@ -19,6 +19,11 @@ from numrpy.ops.gather import whole_slices
 
 __all__: list[str] = []
 
+_CLAIMS, _FETCHES = 16, 4  # for each thread
+# Atomics are several times faster within the cache, so a large table is filled one window at a
+# time. Each window reads all the positions, and with too many that costs more than it saves.
+_WINDOW_BYTES, _MOST_WINDOWS = 32 << 20, 24
+
 
 @planner("_add_positions", *BACKENDS)
 def plan_add_positions(call: Call) -> Launch:
@@ -43,6 +48,25 @@ def plan_add_positions(call: Call) -> Launch:
     return lambda out, *operands: launch(out, *operands[: len(inputs)])
 
 
+def _from_winners(call: Call, winners: Port, wide: bool) -> Kernel:
+    """For single elements and a cell for each: fetching at random is faster than storing so."""
+    (target, positions, values), axis = call.operands, call.params["axis"]
+    strides = values.strides[axis : axis + positions.ndim]
+    return Kernel(
+        "scatter_winners",
+        [
+            Port("out", target.dtype, writes=True),
+            Port("values", target.dtype),
+            Port("winners", winners.dtype),
+        ],
+        groups=layout.ceil_div(target.size, THREADS * _FETCHES),
+        fields={"count": target.size, "step": target.strides[axis]},
+        walks={"entries": Walk.merged(positions.shape, {"values": strides}, range(positions.ndim))},
+        slots={"rounds": _FETCHES},
+        wide=wide,
+    )
+
+
 def _last_one_wins(call: Call, store: Kernel) -> Launch:
     """`store`, after the pass that fills its table, whose size follows that of the positions."""
     runtime, (target, positions, _) = call.runtime, call.operands
@@ -51,24 +75,33 @@ def _last_one_wins(call: Call, store: Kernel) -> Launch:
     table = make_spec(runtime, dt.uint64 if store.wide else dt.uint32, (cells,))
     port = Port("winners", table.dtype, "atomic", writes=True)
     fields, slots = {"last_cell": cells - 1}, {"contested": True, "hashed": cells < length}
+    windows = layout.ceil_div(table.nbytes, _WINDOW_BYTES)
+    windows = windows if cells == length and windows <= _MOST_WINDOWS else 1
+    chunks = layout.ceil_div(positions.size, THREADS * _CLAIMS)
     claim = runtime.prepare(
         Kernel(
             "claim_positions",
             [port, Port("positions", positions.dtype)],
-            groups=layout.ceil_div(positions.size, THREADS),
-            fields={"count": positions.size, **fields},
-            slots=slots,
+            groups=windows * chunks,
+            fields={"count": positions.size, "chunks": chunks, "windows": windows, **fields}
+            | {"window": layout.ceil_div(length, windows)},
+            slots={**slots, "rounds": _CLAIMS},
             wide=store.wide,
         )
     )
-    store_winners = runtime.prepare(
-        replace(store, ports=[*store.ports, port], fields={**store.fields, **fields}, slots=slots)
+    fetches = target.size == cells == length
+    finish = runtime.prepare(
+        _from_winners(call, port, store.wide)
+        if fetches
+        else replace(
+            store, ports=[*store.ports, port], fields={**store.fields, **fields}, slots=slots
+        )
     )
 
     def launch(target: Tensor, positions: Tensor, values: Tensor) -> None:
         winners = assign(runtime.empty(table), 0)
         claim(winners, positions)
-        store_winners(target, positions, values, winners)
+        finish(target, *(() if fetches else (positions,)), values, winners)
 
     return launch
 
