@@ -1,16 +1,17 @@
 """Joining tensors, and cutting one into views."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
 from numrpy import dtypes as dt
 from numrpy import layout
+from numrpy.core.op import Op, Signature
 from numrpy.core.operands import as_tensor, as_tensors
+from numrpy.core.runtime import Runtime
+from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError
-from numrpy.ops.casting import assign
-from numrpy.ops.creation import empty
 from numrpy.ops.views import expand_dims, moveaxis, reshape
 
 __all__ = [
@@ -46,24 +47,26 @@ def _parts(op: str, arrays: Any) -> list[Tensor]:
     return as_tensors(op, list(arrays))
 
 
+class Concat(Op):
+    """Of any number of operands, whose shapes `join` has checked, in their common dtype."""
+
+    def rule(self, runtime: Runtime, *parts: Spec, axis: int) -> Signature:
+        shape, dtype = list(parts[0].shape), dt.promote(part.dtype for part in parts)
+        shape[axis] = sum(part.shape[axis] for part in parts)
+        return Signature(dtype, make_spec(runtime, dtype, tuple(shape)))
+
+
+_concat = Concat("_concat")
+
+
 def join(op: str, parts: Sequence[Tensor], axis: int) -> Tensor:
-    first = parts[0]
-    axis = layout.normalize_axis(op, axis, first.ndim)
-    before, after = first.shape[:axis], first.shape[axis + 1 :]
-    for part in parts:
-        if part.ndim != first.ndim or (part.shape[:axis], part.shape[axis + 1 :]) != (
-            before,
-            after,
-        ):
-            raise ShapeError(
-                f"{op}: shapes {first.shape} and {part.shape} may differ only along axis {axis}"
-            )
-    edges = [0, *accumulate(part.shape[axis] for part in parts)]
-    dtype = dt.promote(part.dtype for part in parts)
-    result = empty((*before, edges[-1], *after), dtype, device=first.device)
-    for part, (start, stop) in zip(parts, pairwise(edges), strict=True):
-        assign(section(result, axis, start, stop), part)
-    return result
+    first = parts[0].shape
+    axis = layout.normalize_axis(op, axis, len(first))
+    rest = (len(first), first[:axis], first[axis + 1 :])
+    for shape in {part.shape for part in parts}:
+        if (len(shape), shape[:axis], shape[axis + 1 :]) != rest:
+            raise ShapeError(f"{op}: shapes {first} and {shape} may differ only along axis {axis}")
+    return _concat(*parts, axis=axis)
 
 
 def concat(arrays: Tensors, /, axis: int | None = 0) -> Tensor:

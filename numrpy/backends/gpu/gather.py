@@ -17,7 +17,7 @@ from numrpy.ops.gather import Gather
 __all__: list[str] = []
 
 # Only the bits move, so these need no 64-bit arithmetic.
-_UNITS = {1: dt.uint8, 2: dt.uint16, 4: dt.uint32, 8: dt.complex64, 16: dt.complex128}
+UNITS = {1: dt.uint8, 2: dt.uint16, 4: dt.uint32, 8: dt.complex64, 16: dt.complex128}
 _CUDA_ROUNDS = 4  # units for each thread, whose loads hide the wait for the index before each
 
 
@@ -40,7 +40,7 @@ def plan_gather(call: Call) -> Launch:
     walk = Walk.merged(shape, strides, range(len(shape)))
 
     elements = _elements_per_unit(walk, step, source, call.result)
-    unit, walk = _UNITS[elements * source.dtype.itemsize], walk.in_chunks(elements)
+    unit, walk = UNITS[elements * source.dtype.itemsize], walk.in_chunks(elements)
     in_units = tuple(stride // elements for stride in walk.strides["source"])
     walk = Walk(walk.shape, {**walk.strides, "source": in_units})
 
