@@ -104,11 +104,29 @@ def _plan_tiled(call: Call) -> Launch:
     return launcher(call, compute)
 
 
+def _is_exact_in_float64(call: Call) -> bool:
+    """Whether it is a large product of integers that BLAS can sum without rounding."""
+    product = product_of(call.op.name, *call.operands)
+    bits = sum(8 * x.dtype.itemsize for x in call.operands) + product.k.bit_length()
+    return (
+        call.result.dtype in dt.INTEGERS
+        and bits <= 53
+        and min(product.m, product.k, product.n) >= 8
+    )
+
+
+def _product_in_float64(out: Array, a: Array, b: Array) -> None:
+    # By way of int64, so that a sum past the result's range wraps.
+    out[...] = (a.astype(np.float64) @ b.astype(np.float64)).astype(np.int64)
+
+
 @planner("matmul", "cpu")
 def plan_matmul(call: Call) -> Launch:
     dtype = call.result.dtype
     if dt.working_dtype(dtype) == dt.float32 and {x.dtype for x in call.operands} != {dt.float32}:
         return _plan_tiled(call)
+    if _is_exact_in_float64(call):
+        return launcher(call, _product_in_float64)
 
     def compute(out: Array, a: Array, b: Array) -> None:
         np.matmul(a.astype(dtype, copy=False), b.astype(dtype, copy=False), out=out)

@@ -1,4 +1,4 @@
-"""Dense float and complex products through cuBLAS, summed in at least `float32` and never TF32."""
+"""Products through cuBLAS: floats, summed in at least `float32` and never TF32, and `int8`."""
 
 import itertools
 import weakref
@@ -17,6 +17,7 @@ from numrpy.core.op import Call, Launch
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
 from numrpy.errors import DeviceUnavailableError, OutOfMemoryError
+from numrpy.ops.matmul import product_of
 
 __all__: list[str] = []
 
@@ -25,15 +26,18 @@ _DATA_TYPES = {
     dt.float32: 0,
     dt.float64: 1,
     dt.float16: 2,
+    dt.int8: 3,
     dt.complex64: 4,
     dt.complex128: 5,
+    dt.int32: 10,
     dt.bfloat16: 14,
 }
-_COMPUTE_32F, _COMPUTE_64F = 68, 70
+_COMPUTE_32F, _COMPUTE_64F, _COMPUTE_32I = 68, 70, 72
 _DISALLOW_REDUCED_PRECISION_REDUCTION = 16
 _DEFAULT_ALGORITHM = -1
 _ALLOCATION_FAILED = 3
 _MAX_INT = 2**31 - 1
+_MAX_INT8_TERMS = 2**17 - 1  # more might overflow, and cuBLAS does not promise to wrap
 
 
 _MATRIX = (c_void_p, c_int, c_int, c_longlong)  # address, type, leading dimension, batch stride
@@ -115,13 +119,33 @@ def _staging(spec: Spec, dtype: dt.DType) -> Staging | None:
 
 @planner("matmul", "cuda", dtypes=dt.FLOATS + dt.COMPLEX)
 def plan_gemm(call: Call) -> Launch:
-    runtime, result = call.runtime, call.result.dtype
-    dtypes, operand = {x.dtype for x in call.operands}, result
+    dtypes, operand = {x.dtype for x in call.operands}, call.result.dtype
     if dtypes <= set(dt.FP8):
         operand = dt.float16  # exactly, and that keeps it on the tensor cores
     elif len(dtypes) == 1:
         operand = dtypes.pop()  # for a caller that wants the float32 sums of 16-bit operands
-    stagings = [_staging(spec, operand) for spec in call.operands]
+    return _plan_staged(call, [_staging(spec, operand) for spec in call.operands])
+
+
+@planner("matmul", "cuda", dtypes=[dt.int8])
+def plan_int8(call: Call) -> Launch:
+    """Tensor cores take sizes that are multiples of 4, with K contiguous in both operands."""
+    (a, b), product = call.operands, product_of("matmul", *call.operands)
+    m, k, n = product.m, product.k, product.n
+    is_suited = min(m, k, n) >= 16 and k % 4 == n % 4 == 0 and k <= _MAX_INT8_TERMS
+    if not is_suited or (a.dtype, b.dtype, call.result.dtype) != (dt.int8, dt.int8, dt.int32):
+        return plan_matmul(call)
+
+    def staging(x: Spec, axis: int) -> Staging | None:
+        *others, step = (*x.strides[:-2], x.strides[-3 - axis], x.strides[axis])
+        fits = x.aligned and step == 1 and _is_readable(x) and not any(s % 16 for s in others)
+        return None if fits else Staging(x, dt.int8, axis)
+
+    return _plan_staged(call, [staging(a, -1), staging(b, -2)])
+
+
+def _plan_staged(call: Call, stagings: list[Staging | None]) -> Launch:
+    runtime, result = call.runtime, call.result.dtype
     specs = [
         staged.spec if staged else x for staged, x in zip(stagings, call.operands, strict=True)
     ]
@@ -137,6 +161,7 @@ def plan_gemm(call: Call) -> Launch:
     ranges = [range(1 if axis == longest else size) for axis, size in enumerate(batch.shape)]
     one, zero = (np.array(value, dt.working_dtype(result)) for value in (1, 0))
     compute = _COMPUTE_64F if result in dt.WIDE else _COMPUTE_32F
+    compute = _COMPUTE_32I if result == dt.int32 else compute
 
     def described(name: str, x: Tensor, leading: int, position: tuple[int, ...]) -> tuple[int, ...]:
         steps = batch.strides[name]
