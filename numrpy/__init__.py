@@ -8,7 +8,7 @@ Tensor([[2., 2.],
 
 from math import e, inf, nan, pi
 
-from numrpy import fft, linalg, nn, polynomial, quant, random, spatial, special, stats
+from numrpy import fft, lib, linalg, nn, polynomial, quant, random, spatial, special, stats
 from numrpy import ops as ops
 from numrpy import pickling as pickling
 from numrpy.backends.cpu.native import set_num_threads
@@ -414,6 +414,7 @@ __all__ = [
     "left_shift",
     "less",
     "less_equal",
+    "lib",
     "linalg",
     "linspace",
     "load",

@@ -22,6 +22,8 @@ def angle(z: TensorLike, /, deg: bool = False) -> Tensor:
     [90.0, 180.0]
     """
     z = as_tensor("angle", z)
+    if z.dtype == dt.bool_:  # NumPy's atan2 of a bool and the integer 0
+        z = z.astype(z.runtime.defaults.real)
     if not deg:
         return atan2(z.imag, z.real)
     dtype = INEXACT.operand(z.real.dtype, z.runtime.defaults)

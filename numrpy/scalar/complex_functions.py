@@ -91,7 +91,8 @@ def _spiral(x: Value, y: Value, factor: float) -> Complex:
     real, imag = (_times(_times(part, first), second) for part in (trig.cos(y), trig.sin(y)))
     # Without an angle, only an infinite `x` still decides the modulus.
     no_angle = select(x == math.inf, Complex(x, imag), Complex(y * 0, y * 0))
-    return select(fl.isfinite(y) | (x == -math.inf), Complex(real, imag), no_angle)
+    vanished = Complex(x.type(0), fl.negate_if(y < 0, x.type(0)))
+    return select(fl.isfinite(y), Complex(real, imag), select(x == -math.inf, vanished, no_angle))
 
 
 @function
@@ -137,7 +138,7 @@ def tanh(z: Complex) -> Complex:
         imag = 4 * (t / secant_squared) * exponential.exp(-2 * fl.fabs(x))
         vanishes = fl.isinf(x) & ~fl.isfinite(y)
         real = fl.nan_if(fl.isfinite(x) & ~fl.isfinite(y), fl.copysign(1, x))
-        leave(Complex(real, select(vanishes, fl.copysign(0, y), imag)))
+        leave(Complex(real, select(vanishes, fl.negate_if(y < 0, x.type(0)), imag)))
     s = hyperbolic.sinh(x)
     bottom = 1 + secant_squared * s * s
     real = secant_squared * arithmetic.sqrt(1 + s * s) * s / bottom

@@ -112,7 +112,7 @@ def test_frombuffer(device):
         ("pad", ([1], -1)),
         ("pad", ([1], (1, 2, 3))),
         ("pad", ([], 1, "edge")),
-        ("pad", ([1], 1, "mean")),
+        ("pad", ([1], 1, "mode")),
         ("sliding_window_view", ([1], 2)),
         ("diagonal", ([[1]], 0, 1, 1)),
         ("diff", ([1], -1)),
@@ -137,3 +137,35 @@ def test_frombuffer(device):
 def test_bad_arguments_are_refused(device, name, args):
     with pytest.raises(nr.NumrpyError, match=name):
         getattr(nr, name)(*args)
+
+
+@pytest.mark.parametrize("dtype", [nr.int32, nr.float32], ids=str)
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [
+        ("maximum", {}),
+        ("minimum", {"stat_length": 2}),
+        ("mean", {"stat_length": ((2, 9), (3, 1))}),
+        ("median", {}),
+        ("linear_ramp", {"end_values": (5, -3)}),
+    ],
+)
+def test_borders_made_from_the_data(device, rng, dtype, mode, options):
+    x, widths = rng.integers(-50, 50, (4, 5)).astype(dtype), ((2, 0), (1, 4))
+    got = nr.pad(nr.asarray(x), widths, mode, **options)
+    assert got.dtype == dtype
+    np.testing.assert_allclose(got.numpy(), np.pad(x, widths, mode, **options), rtol=1e-6)
+
+
+def test_a_border_takes_only_its_own_option():
+    with pytest.raises(ValueError, match="has no end_values"):
+        nr.pad([1], 1, "mean", end_values=2)
+    with pytest.raises(ValueError, match="stat_length must be 1 or more"):
+        nr.pad([1], 1, "mean", stat_length=0)
+
+
+def test_the_angle_of_booleans(device):
+    x = np.array([True, False])
+    for deg in (False, True):
+        got, expected = nr.angle(x, deg), np.angle(x, deg)
+        assert (got.dtype, got.tolist()) == (expected.dtype, expected.tolist())

@@ -67,6 +67,16 @@ def test_xarray_standardizes_by_label(device, table):
     check(anomaly, table, device)
 
 
+def test_xarray_takes_rolling_means(device, table):
+    import xarray
+
+    def smooth(x):
+        series = xarray.DataArray(x, dims=("time", "site"))
+        return series.rolling(time=3, center=True, min_periods=2).mean().data
+
+    check(smooth, table, device)
+
+
 def test_matplotlib_draws_the_same_picture(device, table):
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
