@@ -22,6 +22,12 @@ __all__: list[str] = []
 Function: TypeAlias = Callable[..., Any]
 Keywords: TypeAlias = Mapping[str, Any]
 
+_HOMES = {
+    np: "numrpy",
+    np.lib.stride_tricks: "numrpy",
+    np.fft: "numrpy.fft",
+    np.linalg: "numrpy.linalg",
+}
 _RENAMED = {"rint": "round"}
 _RENAMED_KEYWORDS = {"a_min": "min", "a_max": "max"}
 _REDUCTIONS = {
@@ -39,15 +45,15 @@ _LEFT_TO_NUMPY = (
 )
 
 
-def _ours(name: str) -> Function | None:
-    package, name = importlib.import_module("numrpy"), _RENAMED.get(name, name)
+def _ours(name: str, module: str = "numrpy") -> Function | None:
+    package, name = importlib.import_module(module), _RENAMED.get(name, name)
     return getattr(package, name) if name in package.__all__ else None
 
 
 def _namesake(function: Function) -> Function | None:
     name = function.__name__
-    homes = (np, np.lib.stride_tricks)
-    return _ours(name) if any(vars(home).get(name) is function for home in homes) else None
+    found = (ours for theirs, ours in _HOMES.items() if vars(theirs).get(name) is function)
+    return _ours(name, module) if (module := next(found, None)) else None
 
 
 @functools.cache

@@ -1,0 +1,40 @@
+"""Fourier transforms through SciPy, which shares the lines of a large one among threads."""
+
+from typing import Any
+
+from numrpy.backends.cpu import native
+from numrpy.core.dispatch import planner
+from numrpy.core.op import Allocating, Call
+from numrpy.core.tensor import Tensor
+from numrpy.errors import OutOfMemoryError
+
+__all__: list[str] = []
+
+_SHARED_ELEMENTS = 1 << 16  # fewer are done before another thread has woken
+
+
+@planner("_fft", "cpu")
+@planner("_rfft", "cpu")
+@planner("_irfft", "cpu")
+def plan_transform(call: Call) -> Allocating:
+    import scipy.fft
+
+    runtime, lengths = call.runtime, call.params["lengths"]
+    transform = getattr(scipy.fft, f"{'ifft' if call.params.get('inverse') else call.op.label}n")
+    options: dict[str, Any] = {"axes": tuple(range(-len(lengths), 0)), "norm": call.params["norm"]}
+    if call.op.label == "irfft":
+        options["s"] = lengths
+
+    def plan(x: Tensor) -> Tensor:
+        workers = native.thread_count() if x.size >= _SHARED_ELEMENTS else 1
+        try:
+            result = transform(x._data, **options, workers=workers)
+        except MemoryError:
+            raise OutOfMemoryError(
+                f"{call.op.label}: out of host memory for {call.result}; free other tensors"
+            ) from None
+        runtime.stats.launches += 1
+        runtime.count_allocation(result)
+        return runtime.from_host(result)  # type: ignore[no-any-return]
+
+    return Allocating(plan)

@@ -1,0 +1,118 @@
+"""The cuFFT that CuPy uses, called directly, with a bounded cache of its plans.
+
+A plan holds no workspace. Each call takes one from the pool, so plans are safe on any stream.
+"""
+
+import weakref
+from collections.abc import Callable
+from ctypes import CDLL, byref, c_int, c_longlong, c_size_t, c_void_p
+from functools import cache, lru_cache
+from typing import Any
+
+from numrpy import dtypes as dt
+from numrpy.backends.cuda import libraries
+from numrpy.backends.cuda.cupy_arrays import pointer
+from numrpy.core.spec import make_spec
+from numrpy.core.tensor import Tensor
+from numrpy.dtypes import DType
+from numrpy.errors import DeviceUnavailableError, OutOfMemoryError
+from numrpy.layout import Shape
+
+__all__: list[str] = []
+
+MAX_RANK = 3
+MAX_PLANS = 16  # for each thread and device
+
+# By the dtypes of the operand and the result: cuFFT's name and number for the transform.
+_KINDS = {
+    (dt.complex64, dt.complex64): ("C2C", 0x29),
+    (dt.float32, dt.complex64): ("R2C", 0x2A),
+    (dt.complex64, dt.float32): ("C2R", 0x2C),
+    (dt.complex128, dt.complex128): ("Z2Z", 0x69),
+    (dt.float64, dt.complex128): ("D2Z", 0x6A),
+    (dt.complex128, dt.float64): ("Z2D", 0x6C),
+}
+_ALLOCATION_FAILED = 2
+_LAYOUT = (c_void_p, c_longlong, c_longlong)  # ignored when the first is null: the data is dense
+_SIGNATURES = {
+    "cufftCreate": (c_void_p,),
+    "cufftDestroy": (c_int,),
+    "cufftSetAutoAllocation": (c_int, c_int),
+    "cufftSetStream": (c_int, c_void_p),
+    "cufftSetWorkArea": (c_int, c_void_p),
+    "cufftMakePlanMany64": (
+        c_int,
+        c_int,
+        c_void_p,
+        *_LAYOUT,
+        *_LAYOUT,
+        c_int,
+        c_longlong,
+        c_void_p,
+    ),
+    **{
+        f"cufftExec{name}": (c_int, c_void_p, c_void_p, *[c_int] * (source == target))
+        for (source, target), (name, _) in _KINDS.items()
+    },
+}
+
+
+@cache
+def _library() -> Any:
+    try:
+        library = CDLL(libraries.load("cuda.pathfinder").load_nvidia_dynamic_lib("cufft").abs_path)
+    except (OSError, RuntimeError) as error:
+        raise DeviceUnavailableError(
+            f"fft needs cuFFT ({str(error).splitlines()[0]}); {libraries.INSTALL_ADVICE}"
+        ) from None
+    for name, arguments in _SIGNATURES.items():
+        getattr(library, name).argtypes = arguments
+    return library
+
+
+def _call(name: str, *arguments: Any) -> None:
+    status = getattr(_library(), name)(*arguments)
+    if status == _ALLOCATION_FAILED:
+        raise OutOfMemoryError("fft: cuFFT is out of memory; free other tensors")
+    if status:
+        raise DeviceUnavailableError(f"fft: {name} failed with cuFFT status {status}")
+
+
+def _destroy(runtime: Any, handle: c_int) -> None:
+    if not libraries.fork_guard.forked:
+        with runtime.activated():
+            runtime.cupy.cuda.runtime.deviceSynchronize()  # queued work may read the plan's tables
+            _library().cufftDestroy(handle)
+
+
+class _Plan:
+    def __init__(self, runtime: Any, dtypes: tuple[DType, DType], lengths: Shape, count: int):
+        name, kind = _KINDS[dtypes]
+        self.handle, self.function, nbytes = c_int(), f"cufftExec{name}", c_size_t()
+        _call("cufftCreate", byref(self.handle))
+        weakref.finalize(self, _destroy, runtime, self.handle).atexit = False
+        _call("cufftSetAutoAllocation", self.handle, 0)
+        sizes, dense = (c_longlong * len(lengths))(*lengths), (None, 1, 0)
+        geometry = (len(lengths), sizes, *dense, *dense, kind, count)
+        _call("cufftMakePlanMany64", self.handle, *geometry, byref(nbytes))
+        self.workspace = make_spec(runtime, dt.uint8, (nbytes.value,))
+
+
+def _plans(runtime: Any) -> Callable[..., _Plan]:
+    if not hasattr(runtime.per_thread, "cufft_plans"):
+        runtime.per_thread.cufft_plans = lru_cache(MAX_PLANS)(_Plan)
+    return runtime.per_thread.cufft_plans  # type: ignore[no-any-return]
+
+
+def execute(out: Tensor, x: Tensor, lengths: Shape, count: int, *, inverse: bool = False) -> None:
+    """`count` unscaled transforms between dense, aligned tensors. A real `out` spoils `x`."""
+    runtime: Any = x.runtime
+    with runtime.activated():
+        plan = _plans(runtime)(runtime, (x.dtype, out.dtype), lengths, count)
+        _call("cufftSetStream", plan.handle, runtime.current_stream().ptr)
+        if plan.workspace.size:
+            workspace = runtime.empty(plan.workspace)
+            _call("cufftSetWorkArea", plan.handle, workspace._data)
+        direction = [1 if inverse else -1] * (x.dtype == out.dtype)
+        _call(plan.function, plan.handle, pointer(x), pointer(out, writes=True), *direction)
+    runtime.stats.launches += 1
