@@ -93,6 +93,8 @@ def test_captured(device, rng, name):
 def ops_with_fewer_dtypes():
     table = nr.dispatch_table()
     ops = {name for name, _, _ in table} - {"matmul_fp8"}  # which quantizes other floats
+    converting = "relu sigmoid silu gelu softmax log_softmax rms_norm layer_norm rope"  # to floats
+    ops -= {f"nn.{name}" for name in converting.split()}
     return sorted(name for name in ops if any((name, d, "cpu") not in table for d in values.ALL))
 
 
