@@ -25,9 +25,12 @@ KERNEL(__launch_bounds__(THREADS)) {
   State states[RUN];
   #pragma unroll
   for (int i = 0; i < RUN; i += LANES) {
-    const auto raw = p.load_lanes_x(base.x + (first + i) * p.x_step, p.length - first - i);
+$for x in inputs
+    const auto ${x} = p.load_lanes_${x}(base.${x} + (first + i) * p.${x}_step, p.length - first - i);
+$end
     #pragma unroll
-    for (int j = 0; j < LANES; ++j) states[i + j] = ${"raw[j]" if ports[1].record else "lift(0u, raw[j])"};
+    for (int j = 0; j < LANES; ++j)
+      states[i + j] = ${"x0[j]" if ports[1].record else "lift(0u, %s)" % ", ".join(x + "[j]" for x in inputs)};
   }
   #pragma unroll
   for (int i = 1; i < RUN; ++i) states[i] = combine(states[i - 1], states[i]);

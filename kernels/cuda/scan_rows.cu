@@ -114,11 +114,15 @@ $end
   const Index first = ((tile * WARPS + member) * ROUNDS * 32 + lane) * LANES;
   const Index remaining = line < p.line_count ? p.length - first : 0;
 
-  Params::Lanes_x raw[ROUNDS];
+$for x in inputs
+  Params::Lanes_${x} ${x}[ROUNDS];
+$end
   #pragma unroll
   for (int round = 0; round < ROUNDS; ++round) {
     const int skip = round * 32 * LANES;
-    raw[round] = p.load_lanes_x(base.x + (first + skip) * p.x_step, remaining - skip);
+$for x in inputs
+    ${x}[round] = p.load_lanes_${x}(base.${x} + (first + skip) * p.${x}_step, remaining - skip);
+$end
   }
 
   State states[ROUNDS][LANES];
@@ -126,9 +130,10 @@ $end
   #pragma unroll
   for (int round = 0; round < ROUNDS; ++round) {
     State* run = states[round];
-    run[0] = lift(0u, raw[round][0]);
     #pragma unroll
-    for (int i = 1; i < LANES; ++i) run[i] = combine(run[i - 1], lift(0u, raw[round][i]));
+    for (int i = 0; i < LANES; ++i) run[i] = lift(0u, ${", ".join(x + "[round][i]" for x in inputs)});
+    #pragma unroll
+    for (int i = 1; i < LANES; ++i) run[i] = combine(run[i - 1], run[i]);
     const State through = scan_lanes(run[LANES - 1], lane), earlier = from_lane(through, lane - 1);
     Prefix prefix = rounds;
     if (lane > 0) prefix.extend(earlier);

@@ -27,9 +27,11 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
   let first = (tile * team + member) * RUN;
 
 $for start in range(0, run, lanes)
-  let raw${start} = load_lanes_x(base.x + (first + ${start}u) * params.x_step, remaining(first + ${start}u));
+  $for x in inputs
+  let ${x}_${start} = load_lanes_${x}(base.${x} + (first + ${start}u) * params.${x}_step, remaining(first + ${start}u));
+  $end
 $end
-$for i, raw in [(i, "raw%d[%d]" % (i - i % lanes, i % lanes)) for i in range(run)]
+$for i, raw in [(i, ", ".join("%s_%d[%d]" % (x, i - i % lanes, i % lanes) for x in inputs)) for i in range(run)]
   $for own in [raw if ports[1].record else "lift(0u, %s)" % raw]
   var state${i} = ${"combine(state%d, %s)" % (i - 1, own) if i else own};
   $end

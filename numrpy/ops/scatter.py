@@ -1,4 +1,4 @@
-"""The scatter family, and the positions that turn indices on several axes into indices on one."""
+"""How a GPU indexes several axes and scatters: by positions along one axis that covers them."""
 
 import math
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ __all__: list[str] = []
 class AddPositions(Op):
     """`earlier + start + index * step`, row-major, for indices into an axis of `size`.
 
-    On a GPU a bad index gives -1, as does an earlier -1.
+    A bad index gives -1, as does an earlier -1.
     """
 
     keywords = ("earlier",)

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from numrpy import layout
+from numrpy.core.op import Op, Signature
 from numrpy.core.operands import common_runtime
-from numrpy.core.spec import make_spec
+from numrpy.core.runtime import Runtime
+from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidIndexError, InvalidValueError, ShapeError
+from numrpy.layout import Shape
 from numrpy.ops.bounds import checked_indices
 from numrpy.ops.casting import assign
 from numrpy.ops.gather import Take
@@ -20,7 +23,41 @@ from numrpy.ops.views import broadcast_to, moveaxis, reshape
 
 __all__: list[str] = []
 
-_take = Take("_index")
+
+class Fetch(Op):
+    """`x` at one tensor of indices for each of `axes`, with their axes at `place`."""
+
+    def rule(
+        self, runtime: Runtime, x: Spec, *indices: Spec, op: str, axes: Shape, place: int
+    ) -> Signature:
+        shape = [size for axis, size in enumerate(x.shape) if axis not in axes]
+        shape[place:place] = layout.broadcast_shapes(op, (each.shape for each in indices))
+        return Signature(x.dtype, make_spec(runtime, x.dtype, tuple(shape)))
+
+
+class Store(Op):
+    """The reverse of `Fetch`, in place, with the promises of `Scatter` about its values."""
+
+    def rule(self, runtime: Runtime, x: Spec, *operands: Spec, **params: Any) -> Signature:
+        return Signature(x.dtype, x)
+
+
+def _fetch_merged(x: Tensor, *indices: Tensor, op: str, axes: Shape, place: int) -> Tensor:
+    return _take(
+        *merge_indexed_axes(op, x, dict(zip(axes, indices, strict=True)), place), axis=place
+    )
+
+
+def _store_merged(
+    x: Tensor, values: Tensor, *indices: Tensor, op: str, axes: Shape, place: int, distinct: bool
+) -> Tensor:
+    target, positions = merge_indexed_axes(op, x, dict(zip(axes, indices, strict=True)), place)
+    scatter(target, positions, values, axis=place, distinct=distinct)
+    return x
+
+
+_take, _fetch, _store = Take("_index"), Fetch("_fetch"), Store("_store")
+_fetch.decomposition, _store.decomposition = _fetch_merged, _store_merged
 
 
 def require_writable(op: str, x: Tensor) -> None:
@@ -65,6 +102,9 @@ class Selected:
                 checked_indices(self.op, indices, self.x.shape[axis], wraps=True)
         return not self.x.size
 
+    def _where(self) -> dict[str, Any]:
+        return {"op": self.op, "axes": tuple(self.indices), "place": self.place}
+
     def read(self) -> Tensor:
         x = self.x
         if self._is_nothing():
@@ -72,7 +112,7 @@ class Selected:
         if len(self.indices) == 1:  # the gather checks them itself
             ((axis, indices),) = self.indices.items()
             return _take(moveaxis(x, axis, self.place), indices, axis=self.place)
-        return _take(*merge_indexed_axes(self.op, x, self.indices, self.place), axis=self.place)
+        return _fetch(x, *self.indices.values(), **self._where())
 
     def write(self, value: Any, *, distinct: bool = False) -> None:
         """The last value for an element wins. `distinct` promises that each gets only one."""
@@ -86,6 +126,5 @@ class Selected:
                 f"shape {self.shape}; give one value, or one for each element"
             )
         if not self._is_nothing():
-            target, positions = merge_indexed_axes(self.op, self.x, self.indices, self.place)
-            values = broadcast_to(values, self.shape)
-            scatter(target, positions, values, axis=self.place, distinct=distinct)
+            operands = (self.x, broadcast_to(values, self.shape), *self.indices.values())
+            _store(*operands, **self._where(), distinct=distinct)

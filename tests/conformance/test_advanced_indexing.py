@@ -216,3 +216,16 @@ def test_tensors_stay_on_their_devices(gpu):
         with pytest.raises(nr.DeviceMismatchError):
             action()
     assert x[host[1]].item() == 1
+
+
+@pytest.mark.parametrize("layout", ["transposed", "reversed"])
+def test_the_last_in_row_major_order_wins_whatever_the_strides(device, rng, layout):
+    place = values.LAYOUTS[layout]
+    rows, columns = rng.integers(0, 3, (6, 1), np.int32), rng.integers(0, 2, (6, 7), np.int32)
+    new = np.arange(42, dtype=np.float32).reshape(6, 7)
+    for key in ((rows, columns), (rows, columns[:1]), (columns, 1)):
+        x, expected = nr.zeros((3, 2), dtype=nr.float32), np.zeros((3, 2), np.float32)
+        x[tuple(place(each) if np.ndim(each) else each for each in key)] = place(new)
+        for i, j, value in np.broadcast(*key, new):
+            expected[i, j] = value
+        assert_same_bits(x, expected)

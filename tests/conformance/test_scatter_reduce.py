@@ -91,3 +91,15 @@ def test_bad_input(device, arguments, error):
         nr.scatter_reduce(*arguments)
         nr.synchronize()
     assert isinstance(raised.value, nr.NumrpyError)
+
+
+@pytest.mark.hardware
+@pytest.mark.parametrize("dtype", [nr.float32, nr.complex64, nr.complex128], ids=str)
+def test_long_runs_of_floats(device, rng, dtype):
+    index, src = rng.integers(0, 5, (2, 300_001)), rng.random((2, 300_001)).astype(dtype)
+    got = nr.scatter_reduce(nr.ones((2, 6), dtype), 1, index, src, "mean", include_self=False)
+    means = [
+        [row[at == k].real.mean(dtype=float) for k in range(5)] + [1]
+        for at, row in zip(index, src, strict=True)
+    ]
+    np.testing.assert_allclose(got.numpy(), means, rtol=1e-6)

@@ -3,10 +3,10 @@
 from typing import Any
 
 from numrpy.backends.cpu import native
+from numrpy.backends.cpu.returning import returning
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Allocating, Call
-from numrpy.core.tensor import Tensor
-from numrpy.errors import OutOfMemoryError
+from numrpy.core.runtime import Array
 
 __all__: list[str] = []
 
@@ -19,22 +19,14 @@ _SHARED_ELEMENTS = 1 << 16  # fewer are done before another thread has woken
 def plan_transform(call: Call) -> Allocating:
     import scipy.fft
 
-    runtime, lengths = call.runtime, call.params["lengths"]
+    lengths = call.params["lengths"]
     transform = getattr(scipy.fft, f"{'ifft' if call.params.get('inverse') else call.op.label}n")
     options: dict[str, Any] = {"axes": tuple(range(-len(lengths), 0)), "norm": call.params["norm"]}
     if call.op.label == "irfft":
         options["s"] = lengths
 
-    def plan(x: Tensor) -> Tensor:
+    def compute(x: Array) -> Any:
         workers = native.thread_count() if x.size >= _SHARED_ELEMENTS else 1
-        try:
-            result = transform(x._data, **options, workers=workers)
-        except MemoryError:
-            raise OutOfMemoryError(
-                f"{call.op.label}: out of host memory for {call.result}; free other tensors"
-            ) from None
-        runtime.stats.launches += 1
-        runtime.count_allocation(result)
-        return runtime.from_host(result)  # type: ignore[no-any-return]
+        return transform(x, **options, workers=workers)
 
-    return Allocating(plan)
+    return returning(call, compute)

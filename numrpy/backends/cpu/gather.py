@@ -1,10 +1,15 @@
 """Gathers in NumPy. A bad index raises at once."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
 import numpy as np
 
+from numrpy.backends.cpu.returning import returning
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
-from numrpy.core.op import Call, Launch
+from numrpy.core.op import Allocating, Call, Launch
 from numrpy.core.runtime import Array
 from numrpy.ops.bounds import bad_index
 from numrpy.ops.gather import Gather, TakeAlongAxis
@@ -18,6 +23,21 @@ def checked_indices(op: str, indices: Array, size: int, wraps: bool) -> Array:
         if not (-size if wraps else 0) <= index < size:
             raise bad_index(op, index, size, wraps)
     return indices.astype(np.intp, copy=False)
+
+
+@contextmanager
+def checking(op: str, indices: Sequence[Array], sizes: Sequence[int]) -> Iterator[None]:
+    """Leaves the check to NumPy where that is sound, which saves two passes over the indices."""
+    pairs = list(zip(indices, sizes, strict=True))
+    for each, size in pairs:
+        if each.dtype == np.uint64:
+            checked_indices(op, each, size, wraps=True)
+    try:
+        yield
+    except IndexError:
+        for each, size in pairs:
+            checked_indices(op, each, size, wraps=True)
+        raise
 
 
 @planner("_check_indices", "cpu")
@@ -34,19 +54,20 @@ def plan_check_indices(call: Call) -> Launch:
 
 
 @planner("gather", "cpu")
-def plan_gather(call: Call) -> Launch:
+def plan_gather(call: Call) -> Allocating:
     op = call.op
     assert isinstance(op, Gather)
     axis = op.selection(*op.source_and_indices(call.operands), **call.params).axis
 
-    def compute(out: Array, *operands: Array) -> None:
+    def compute(*operands: Array) -> Any:
         source, indices = op.source_and_indices(operands)
-        indices = checked_indices(op.label, indices, source.shape[axis], op.wraps)
-        if isinstance(op, TakeAlongAxis):
-            out[...] = np.take_along_axis(source, indices, axis)
-        elif source.flags.c_contiguous:
-            source.take(indices, axis, out, "wrap")  # the default mode goes through a buffer
-        else:  # `take` would first copy the whole source
-            out[...] = source[(*[slice(None)] * axis, indices)]
+        if not op.wraps:
+            checked_indices(op.label, indices, source.shape[axis], wraps=False)
+        with checking(op.label, [indices], [source.shape[axis]]):
+            if isinstance(op, TakeAlongAxis):
+                return np.take_along_axis(source, indices, axis)
+            if source.flags.c_contiguous:
+                return source.take(indices.astype(np.intp, copy=False), axis)
+            return source[(*[slice(None)] * axis, indices)]  # `take` would first copy the source
 
-    return launcher(call, compute)
+    return returning(call, compute)

@@ -20,14 +20,14 @@ _PAUSE = 50
 
 @planner("scan", "cuda")
 def plan_single_pass(call: Call) -> Launch:
-    runtime, (x,), out = call.runtime, call.operands, call.result
-    lines, traced = Lines(x, out, call.params["axis"]), traced_scan(call)
-    words = state_words(traced)
+    runtime, out = call.runtime, call.result
+    lines, traced = Lines(call.params["axis"], out, *call.operands), traced_scan(call)
+    words = next_power_of_two(state_words(traced))
     if lines.across or lines.length * words <= _WARP * _STATE_WORDS // 2:
         return plan_scan(call)
     chained = lines.length * words > THREADS * _STATE_WORDS
     run = (_CHAINED_STATE_WORDS if chained else _STATE_WORDS) // words
-    lanes = runtime.lanes(max(x.dtype.itemsize, out.dtype.itemsize))
+    lanes = min(runtime.lanes(max(x.dtype.itemsize for x in lines.specs.values())), run)
     tiles = ceil_div(lines.length, THREADS * run)
     team = min(next_power_of_two(ceil_div(lines.length, _WARP * run)), THREADS // _WARP)
     levels = ceil_div(tiles.bit_length(), 5)
@@ -47,17 +47,18 @@ def plan_single_pass(call: Call) -> Launch:
                 "lanes": lanes,
                 "rounds": run // lanes,
                 "chained": chained,
+                "inputs": tuple(lines.specs)[1:],
                 "pause": _PAUSE,
                 "state": traced.identity.result,
                 "unused_divisor": traced.finish.parameters[1].type,
             },
-            needs_wide_index(out, x),
+            needs_wide_index(out, *call.operands),
         )
     )
     if not chained:
         return scan  # type: ignore[no-any-return]
 
-    def launch(workspace: list[Tensor], result: Tensor, operand: Tensor) -> None:
-        scan(result, operand, assign(workspace[0], 0))
+    def launch(workspace: list[Tensor], result: Tensor, *operands: Tensor) -> None:
+        scan(result, *operands, assign(workspace[0], 0))
 
     return WithWorkspace((table,), launch)

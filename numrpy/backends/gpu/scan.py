@@ -29,17 +29,21 @@ _LANES = 4  # of which it moves this many at once
 
 
 class Lines:
-    """The lines along `axis` of an operand and of its result."""
+    """The lines along `axis` of a result and of its operands, which have one shape."""
 
-    def __init__(self, x: Spec, out: Spec, axis: int) -> None:
+    def __init__(self, axis: int, out: Spec, *operands: Spec) -> None:
+        x = operands[0]
+        self.specs = {"out": out, **{f"x{i}": spec for i, spec in enumerate(operands)}}
+        self.axis, self.length = axis, x.shape[axis]
         others = [each for each in layout.memory_order(x.strides) if each != axis]
-        self.specs, self.axis, self.length = {"out": out, "x": x}, axis, x.shape[axis]
-        self.walk = Walk.merged(x.shape, {"x": x.strides, "out": out.strides}, others)
+        self.walk = Walk.merged(
+            x.shape, {k: spec.strides for k, spec in self.specs.items()}, others
+        )
         # Neighbouring threads take neighbouring lines where those are nearer in memory.
-        self.across = self.walk.size > 1 and abs(self.walk.strides["x"][-1]) < abs(x.strides[axis])
+        self.across = self.walk.size > 1 and abs(self.walk.strides["x0"][-1]) < abs(x.strides[axis])
 
     def ports(self, lanes: int) -> list[Port]:
-        """Of the result and the operand, for `lanes` elements along a line."""
+        """Of the result and the operands, for `lanes` elements along a line."""
         strides = self.walk.strides
         return [
             lane_port(name, x, lanes, x.strides[self.axis], strides[name], writes=name == "out")
@@ -53,7 +57,7 @@ class Lines:
 
 def traced_scan(call: Call) -> reducers.TracedReducer:
     assert isinstance(call.op, Scan)
-    stored = (call.operands[0].dtype,)
+    stored = tuple(x.dtype for x in call.operands)
     return reducers.trace(call.op.reducer, stored, call.inputs[0], call.result.dtype, ir.U32)
 
 
@@ -68,17 +72,17 @@ def _plan_level(call: Call, lines: Lines, *, of_states: bool) -> Launch:
     room = THREADS // min(next_power_of_two(count), _WARP) if lines.across else THREADS
     team = min(next_power_of_two(ceil_div(lines.length, _RUN)), room)
     tiles, groups = ceil_div(lines.length, team * _RUN), ceil_div(count, THREADS // team)
-    target, source = (
+    target, *sources = (
         port._replace(access="element", record=state) if of_states else port
         for port in lines.ports(_LANES)
     )
     slots = {"run": _RUN, "lanes": _LANES, "across": lines.across, "state": state}
-    slots["unused_divisor"] = traced.finish.parameters[1].type
+    slots |= {"unused_divisor": traced.finish.parameters[1].type, "inputs": tuple(lines.specs)[1:]}
 
     def prepare(target: Port, *carries: Port, totals: bool = False) -> Launch:
         kernel = Kernel(
             "scan",
-            [target, source, *carries],
+            [target, *sources, *carries],
             groups * tiles,
             {**lines.fields(), "team": team, "tiles": tiles, "groups": groups},
             {"lines": lines.walk},
@@ -93,21 +97,21 @@ def _plan_level(call: Call, lines: Lines, *, of_states: bool) -> Launch:
     total = prepare(Port("out", dt.uint32, writes=True, record=state), totals=True)
     finish = prepare(target, Port("carries", dt.uint32, record=state))
     grid = make_spec(runtime, dt.uint32, (count, tiles))
-    scan_totals = _plan_level(call, Lines(grid, grid, 1), of_states=True)
+    scan_totals = _plan_level(call, Lines(1, grid, grid), of_states=True)
     states = make_spec(runtime, dt.uint32, (grid.size, state_words(traced)))
 
-    def launch(result: Tensor, operand: Tensor) -> None:
+    def launch(result: Tensor, *operands: Tensor) -> None:
         totals, carries = runtime.empty(states), runtime.empty(states)
-        total(totals, operand)
+        total(totals, *operands)
         scan_totals(carries, totals)
-        finish(result, operand, carries)
+        finish(result, *operands, carries)
 
     return launch
 
 
 @planner("scan", "webgpu")
 def plan_scan(call: Call) -> Launch:
-    lines = Lines(call.operands[0], call.result, call.params["axis"])
+    lines = Lines(call.params["axis"], call.result, *call.operands)
     return _plan_level(call, lines, of_states=False)
 
 
