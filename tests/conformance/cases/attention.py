@@ -22,7 +22,7 @@ def samples(rng, dtype):
         scale=0.4,
     )
     yield Sample(*operands((0, 3, 8), (5, 8), (5, 8)))
-    yield Sample(*operands((3, 8), (0, 8), (0, 8)))
+    yield Sample(*operands((20, 8), (0, 8), (0, 8)))
 
 
 def oracle(*args, **kwargs):
