@@ -1,0 +1,237 @@
+"""Functions of a matrix through its complex Schur form: root, logarithm, sign, power, and any."""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+
+import numpy as np
+
+from numrpy import dtypes as dt
+from numrpy.core.operands import as_tensors
+from numrpy.core.routine import Outcome
+from numrpy.core.runtime import Runtime
+from numrpy.core.spec import Spec
+from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError
+from numrpy.linalg import routines
+from numrpy.linalg.arguments import adjoint, fresh, inexact, square_shape
+from numrpy.linalg.exponential import expm, one_norm
+from numrpy.linalg.parlett import function_of_triangle, triangular_function
+from numrpy.linalg.products import matrix_power
+from numrpy.linalg.routines import MatrixRoutine, identities
+from numrpy.linalg.scaling import peak_of, require_finite, unit_of
+from numrpy.linalg.schur_forms import as_complex, complex_form, diagonal_of, schur
+from numrpy.linalg.status import check_status
+from numrpy.ops.casting import astype, copy
+from numrpy.ops.elementary import exp, log, sqrt
+from numrpy.ops.logic import isfinite
+from numrpy.ops.selection import where
+
+__all__ = ["fractional_matrix_power", "funm", "logm", "signm", "sqrtm"]
+
+NO_ROOT = "has a defective zero eigenvalue, and so no principal square root"
+
+
+class PrincipalBranch(MatrixRoutine):
+    """Its result is complex. A matrix whose function is real gets imaginary parts of exactly 0."""
+
+    def outcome(self, runtime: Runtime, a: Spec, **params: float) -> Outcome:
+        square_shape(self.label, a)
+        return Outcome(a.dtype, (fresh(a, a.shape, dt.complex_dtype(a.dtype)),))
+
+
+def _triangle(op: str, a: Tensor) -> tuple[Tensor, Tensor]:
+    require_finite(op, a)
+    t, z = complex_form(*schur(a))
+    return t + 0j, z  # an imaginary part of -0 would pick the other side of a branch cut
+
+
+def _restored(a: Tensor, t: Tensor, z: Tensor, of_t: Tensor) -> Tensor:
+    result = z @ of_t @ adjoint(z)
+    if a.dtype in dt.COMPLEX:
+        return result
+    values = diagonal_of(t)
+    on_cut = ((values.imag == 0) & (values.real < 0)).any(-1)
+    return where(on_cut[..., None, None], result, result.real)
+
+
+def _real_if_possible(routine: PrincipalBranch, a: Tensor, **params: float) -> Tensor:
+    result: Tensor = routine(a, **params)
+    if a.dtype in dt.COMPLEX or (result.imag != 0).any().item():
+        return result
+    return copy(result.real)
+
+
+def _with_diagonal(x: Tensor, values: Tensor) -> Tensor:
+    return where(identities(x.real, x.shape[-2:]) != 0, values[..., None, :], x)
+
+
+def _root_of_triangle(t: Tensor) -> Tensor:
+    return triangular_function(t, sqrt(diagonal_of(t)), kind="root")  # type: ignore[no-any-return]
+
+
+def _root_by_schur(a: Tensor) -> Tensor:
+    t, z = _triangle("sqrtm", a)
+    root = _root_of_triangle(t)
+    check_status("sqrtm", ~isfinite(peak_of(root))[..., 0, 0], NO_ROOT)
+    return _restored(a, t, z, root)
+
+
+def _log_of_triangle(op: str, t: Tensor) -> Tensor:
+    """Inverse scaling and squaring: roots until T is near I, then Gauss's rule for log(I + X)."""
+    # A positive factor changes only the logarithm's diagonal, which is set at the end.
+    root = t * (1 / unit_of(peak_of(diagonal_of(t)[..., None])))
+    identity, roots = identities(t, t.shape), 0
+    while (distance := one_norm(root - identity).max().item()) > 0.5:
+        if math.isinf(distance):
+            break
+        root, roots = _root_of_triangle(root), roots + 1
+    x = root - identity
+    total = 0 * x
+    # With m points, the error for a norm of 0.5 is about 6 * 0.172 ** (2 m + 1).
+    nodes, weights = np.polynomial.legendre.leggauss(11 if t.dtype in dt.WIDE else 5)
+    for node, weight in zip(nodes.tolist(), weights.tolist(), strict=True):
+        shifted = identity + x * ((node + 1) / 2)
+        term = routines.solve_triangular(shifted, x, lower=False, unit=False, op=None)
+        total = total + term * (weight / 2)
+    total = total * 2.0 ** (roots // 2) * 2.0 ** (roots - roots // 2)
+    check_status(op, ~isfinite(peak_of(total))[..., 0, 0], "has a logarithm that overflows")
+    # The roots have rounded the diagonal to nearly 1, which the other entries hardly feel.
+    return _with_diagonal(total, log(diagonal_of(t)))
+
+
+def _log_by_schur(a: Tensor) -> Tensor:
+    t, z = _triangle("logm", a)
+    check_status("logm", (diagonal_of(t) == 0).any(-1), "is singular, and so has no logarithm")
+    return _restored(a, t, z, _log_of_triangle("logm", t))
+
+
+def _projector(t: Tensor, chosen: Tensor) -> Tensor:
+    """Onto the invariant subspace of the chosen eigenvalues, along that of the others."""
+    signs = as_complex(2 * astype(chosen, t.real.dtype) - 1)
+    sign: Tensor = triangular_function(t, signs, kind="sign")
+    return 0.5 * (sign + identities(t, t.shape))
+
+
+def _rounding(t: Tensor) -> Tensor:
+    """How far rounding may have moved an eigenvalue, of shape `[..., 1]`."""
+    return t.shape[-1] * float(np.finfo(t.dtype).eps) * peak_of(t)[..., 0]
+
+
+def _power_of_triangle(op: str, t: Tensor, power: float) -> Tensor:
+    whole = math.trunc(power)
+    result = expm(_log_of_triangle(op, t) * (power - whole))
+    result = matrix_power(t, whole) @ result if whole else result
+    return _with_diagonal(result, exp(power * log(diagonal_of(t))))
+
+
+def _power_by_schur(a: Tensor, *, power: float) -> Tensor:
+    op = "fractional_matrix_power"
+    t, z = _triangle(op, a)
+    singular = (diagonal_of(t) == 0).any(-1)
+    if not singular.any().item():
+        return _restored(a, t, z, _power_of_triangle(op, t, power))
+    if power < 0:
+        check_status(op, singular, "is singular, and so has no negative power")
+    # The null space gets another eigenvalue for a while, and is then projected away.
+    null = _projector(t, singular[..., None] & (abs(diagonal_of(t)) <= _rounding(t)))
+    defective = peak_of(t @ null)[..., 0] > 30 * _rounding(t) * peak_of(null)[..., 0]
+    check_status(op, defective[..., 0], "has a defective zero eigenvalue, and so no such power")
+    regular = t + null * unit_of(peak_of(t))
+    result = _power_of_triangle(op, regular, power)
+    return _restored(a, regular, z, result - result @ null)
+
+
+def _sign_by_schur(a: Tensor) -> Tensor:
+    t, z = _triangle("signm", a)
+    side, doubt = diagonal_of(t).real, _rounding(t)
+    right = _projector(t, side > doubt)
+    on_axis = (abs(side) <= doubt).any().item()
+    left = _projector(t, side < -doubt) if on_axis else identities(t, t.shape) - right
+    result = z @ (right - left) @ adjoint(z)
+    return result if a.dtype in dt.COMPLEX else copy(result.real)
+
+
+_sqrtm, _logm = PrincipalBranch("_sqrtm"), PrincipalBranch("_logm")
+_power, _signm = PrincipalBranch("_fractional_matrix_power"), routines.Square("_signm")
+_sqrtm.decomposition, _logm.decomposition = _root_by_schur, _log_by_schur
+_power.decomposition, _signm.decomposition = _power_by_schur, _sign_by_schur
+
+
+def sqrtm(a: TensorLike, /) -> Tensor:
+    """The principal square root. A real matrix's is real, unless it has a negative eigenvalue.
+
+    >>> nr.linalg.sqrtm([[4.0, 5.0], [0.0, 9.0]]).tolist()
+    [[2.0, 1.0], [0.0, 3.0]]
+    """
+    return _real_if_possible(_sqrtm, *inexact("sqrtm", a))
+
+
+def logm(a: TensorLike, /) -> Tensor:
+    """The principal logarithm. A real matrix's is real, unless it has a negative eigenvalue.
+
+    >>> nr.linalg.logm([[1.0, 3.0], [0.0, 1.0]]).round(6).tolist()
+    [[0.0, 3.0], [0.0, 0.0]]
+    """
+    return _real_if_possible(_logm, *inexact("logm", a))
+
+
+def signm(a: TensorLike, /) -> Tensor:
+    """The matrix sign, which takes each eigenvalue to the sign of its real part.
+
+    That is 0 for an eigenvalue that is within rounding of the imaginary axis.
+
+    >>> nr.linalg.signm([[3.0, 4.0], [0.0, -1.0]]).tolist()
+    [[1.0, 2.0], [0.0, -1.0]]
+    """
+    return _signm(*inexact("signm", a))  # type: ignore[no-any-return]
+
+
+def fractional_matrix_power(a: TensorLike, t: float, /) -> Tensor:
+    """The principal power for a real `t`. It is real or complex as `sqrtm` is.
+
+    >>> nr.linalg.fractional_matrix_power([[4.0, 0.0], [0.0, 9.0]], 1.5).round(6).tolist()
+    [[8.0, 0.0], [0.0, 27.0]]
+    """
+    op = "fractional_matrix_power"
+    (matrix,) = inexact(op, a)
+    square_shape(op, matrix)
+    if not isinstance(t, Real) or not math.isfinite(t):
+        raise InvalidValueError(f"{op}: the power must be a finite real number, not {t!r}")
+    if float(t).is_integer():
+        return matrix_power(matrix, int(t))
+    return _real_if_possible(_power, matrix, power=float(t))
+
+
+def funm(a: TensorLike, func: Callable[[Tensor], TensorLike], /) -> Tensor:
+    """`func` of each matrix, given `func` for a complex tensor, element by element.
+
+    Near repeated eigenvalues of a matrix that is not normal, `func` must be analytic. It raises
+    `LinAlgError` if about half the digits would be lost. A result that is real to rounding is real.
+
+    >>> nr.linalg.funm([[1.0, 1.0], [0.0, 1.0]], lambda x: x * x).round(6).tolist()
+    [[1.0, 2.0], [0.0, 1.0]]
+    """
+    (matrix,) = inexact("funm", a)
+    _, n = square_shape("funm", matrix)
+    if not callable(func):
+        raise InvalidTypeError(f"funm: func must be a function, not {func!r}")
+    if not matrix.size:
+        return copy(matrix)
+
+    def function(points: Tensor) -> Tensor:
+        _, values = as_tensors("funm", (points, func(copy(points))))
+        if values.shape != points.shape:
+            raise ShapeError(
+                f"funm: func gave shape {values.shape} for shape {points.shape}; it must work "
+                "element by element"
+            )
+        return astype(values, points.dtype, copy=False)
+
+    t, z = _triangle("funm", matrix)
+    of_t, error = function_of_triangle("funm", t, function)
+    result = z @ of_t @ adjoint(z)
+    if matrix.dtype in dt.COMPLEX:
+        return result
+    rounding = 30 * n * float(np.finfo(t.dtype).eps) * peak_of(of_t) + 8 * error
+    return copy(result.real) if (peak_of(result.imag) <= rounding).all().item() else result
