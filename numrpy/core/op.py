@@ -51,7 +51,7 @@ class Signature(NamedTuple):
     inputs: tuple[DType, ...] = ()  # what each operand is converted to, if the op takes scalars
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Call:
     """What a kernel plans for. Scalars arrive at the launch as NumPy scalars of their dtype."""
 

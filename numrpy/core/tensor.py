@@ -43,10 +43,10 @@ def _operator(name: str, *, reflected: bool = False) -> Callable[[Tensor, Any], 
     plans = {} if reflected or name == "pow" else PLANS[name]
 
     def method(self: Tensor, other: Any) -> Any:
-        if type(other) is Tensor:
+        if isinstance(other, Tensor):
             if plan := plans.get((self._spec, other._spec)):
                 return plan(self, other)
-        elif not isinstance(other, (Tensor, *_OPERAND_TYPES)):
+        elif not isinstance(other, _OPERAND_TYPES):
             return NotImplemented
         return _PUBLIC[name](other, self) if reflected else _PUBLIC[name](self, other)
 

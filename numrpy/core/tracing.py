@@ -88,7 +88,7 @@ class Traced(Tensor):
 
 def stand_in(spec: Spec, trace: Trace) -> Traced:
     x = object.__new__(Traced)
-    x._spec, x._trace = spec.traced(), trace
+    x._spec, x._trace = spec._twin or spec.traced(), trace
     return x
 
 

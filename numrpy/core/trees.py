@@ -44,11 +44,16 @@ class Structure(NamedTuple):
         pairs = zip(self.keys, self.children, strict=True)
         return [leaf for key, child in pairs for leaf in child.leaves_of(op, what, items[key])]
 
+    def count(self) -> int:  # type: ignore[override]
+        """How many leaves it holds."""
+        return 1 if self.kind is None else sum(child.count() for child in self.children)
+
     def outline(self) -> str:
         return repr(self.build(iter(lambda: ..., None))).replace("Ellipsis", "*")
 
 
 _LEAF = Structure(None)
+_NODES = (list, tuple, dict, type(None))
 
 
 def _items(tree: Any) -> dict[Any, Any] | None:
@@ -61,6 +66,8 @@ def _items(tree: Any) -> dict[Any, Any] | None:
 
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
     """`None` holds no leaf."""
+    if not isinstance(tree, _NODES):
+        return [tree], _LEAF
     leaves: list[Any] = []
 
     def visit(node: Any, depth: int) -> Structure:

@@ -15,14 +15,13 @@ from numrpy.core import dispatch, trees, writes
 from numrpy.core.op import Call, Converters
 from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.runtime import Runtime
+from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import Trace, Traced, Tracer, Window, become, has_changed, stand_in
 from numrpy.errors import FusionError, InvalidTypeError
-from numrpy.graph.expression import Step, expression_of, fused_map, fused_reduction
+from numrpy.graph.schedule import schedule
 from numrpy.ops import casting, views
-from numrpy.ops.mapping import Elementwise
 from numrpy.ops.parts import imaginary_part, real_part
-from numrpy.ops.reductions import Reduction
 
 __all__ = ["fuse"]
 
@@ -30,82 +29,15 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _PACKAGE = str(Path(__file__).parents[1])
-_MAX_STEPS = 256  # of one kernel, which bounds the time to compile it
+_SIMPLE = {Tensor, Traced, *dt.PYTHON_KINDS}
 
 
 class _Node(Trace):
-    """A tensor that exists (`value`), or a call on other nodes and scalars that has not run."""
+    """One of the fuser's values. Only a tensor from outside has its `value` yet."""
 
-    __slots__ = ("call", "is_argument", "is_viewed", "order", "sources", "steps", "tensors")
-
-    def __init__(
-        self, tracer: Tracer, value: Any, call: Any = None, sources: Sequence[Any] = ()
-    ) -> None:
-        self.tracer, self.value, self.call, self.sources = tracer, value, call, sources
-        self.is_argument, self.is_viewed, self.order = call is None, False, writes.now()
-        # What one kernel for this node would read and compute, by the identity of each.
-        self.tensors: frozenset[int] = frozenset(() if call else (id(value),))
-        self.steps: frozenset[int] = frozenset((self.order,) if call else ())
-        for source in sources:
-            if type(source) is _Node:
-                self.tensors |= source.tensors
-                self.steps |= source.steps
-
-    @property
-    def is_reduced(self) -> bool:
-        return self.call is not None and isinstance(self.call.op, Reduction)
-
-    def evaluate(self) -> Tensor:
-        if self.value is None:
-            self.value = self._launch()
-            self.tensors, self.steps, self.sources = frozenset((id(self.value),)), frozenset(), ()
-        return self.value  # type: ignore[no-any-return]
-
-    def check_sources(self) -> None:
-        for x in self.sources:
-            if type(x) is _Node and x.is_argument and has_changed(x.value, self.order):
-                self.tracer.refuse(f"a write into a tensor that {self.call.op.label} has read")
-
-    def _launch(self) -> Tensor:
-        call: Call = self.call
-        if all(type(x) is not _Node or x.value is not None for x in self.sources):
-            self.check_sources()
-            return call.op(*[getattr(x, "value", x) for x in self.sources], **call.params)
-        if not self.is_reduced:
-            operands, expression = _linearize(self)
-            return fused_map(*operands, expression=expression)
-        operands, expression = _linearize(self.sources[0])
-        return fused_reduction(*operands, expression=expression, reduction=call.op, **call.params)
-
-
-def _linearize(last: _Node) -> tuple[list[Any], Any]:
-    pending, found = [last], {last.order: last}
-    while pending:
-        for source in pending.pop().sources:
-            if type(source) is _Node and source.value is None and source.order not in found:
-                found[source.order] = source
-                pending.append(source)
-    nodes = [found[order] for order in sorted(found)]
-    # Equal scalars stay apart, since the kernel must not depend on their values.
-    operands: dict[Any, Any] = {}
-    names: list[list[Any]] = []
-    for node in nodes:
-        node.check_sources()
-        names.append([])
-        for position, x in enumerate(node.sources):
-            if type(x) is _Node and x.value is None:
-                names[-1].append((x.order,))
-            else:
-                name = id(x.value) if type(x) is _Node else (node.order, position)
-                operands[name] = getattr(x, "value", x)
-                names[-1].append(name)
-    place = {name: i for i, name in enumerate([*operands, *[(node.order,) for node in nodes]])}
-    steps = [
-        Step(c.op, tuple([place[n] for n in row]), c.inputs, c.result.dtype, (*c.params.items(),))
-        for c, row in zip([node.call for node in nodes], names, strict=True)
-    ]
-    values = list(operands.values())
-    return values, expression_of(tuple([x.dtype for x in values]), tuple(steps))
+    __slots__ = ("is_viewed", "position")
+    is_viewed: bool
+    position: int
 
 
 def _users_line() -> str:
@@ -117,10 +49,40 @@ def _users_line() -> str:
 
 
 class _Fuser(Tracer):
-    is_finished = False
+    """It only takes notes, and leaves the thinking to `schedule`, which remembers its answers."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.values: list[Any] = []
+        self.log: list[tuple[Call, tuple[int, ...]] | None] = []
+        self.outside: dict[int, tuple[int, int]] = {}  # by identity: position, and time first met
+        self.unusable: dict[int, str] = {}
+        self.is_finished = False
+
+    def _stand_in(self, spec: Spec, position: int) -> Traced:
+        node = _Node()
+        node.tracer, node.value = self, self.values[position]
+        node.position, node.is_viewed = position, False
+        return stand_in(spec, node)
+
+    def _add(self, value: Any, entry: tuple[Call, tuple[int, ...]] | None = None) -> int:
+        self.values.append(value)
+        self.log.append(entry)
+        return len(self.log) - 1
+
+    def _position(self, x: Tensor) -> int:
+        if type(x) is not Traced or x._trace.tracer is not self:
+            if id(x) not in self.outside:
+                self.outside[id(x)] = self._add(x), writes.now()
+            return self.outside[id(x)][0]
+        if self.is_finished:
+            self.refuse("a tensor that was kept from an earlier call, instead of being returned")
+        if (position := x._trace.position) in self.unusable:
+            self.refuse(f"an operation on the result of {self.unusable[position]}")
+        return position  # type: ignore[no-any-return]
 
     def argument(self, value: Tensor) -> Traced:
-        return stand_in(value._spec, _Node(self, value))
+        return self._stand_in(value._spec, self._position(value))
 
     def refuse(self, what: str) -> NoReturn:
         raise FusionError(
@@ -128,56 +90,50 @@ class _Fuser(Tracer):
             f"most one reduction at the end; do the rest outside it. At {_users_line()}"
         )
 
-    def _node(self, x: Tensor) -> _Node:
-        if not self.owns(x):
-            return _Node(self, x)
-        if self.is_finished:
-            self.refuse("a tensor that was kept from an earlier call, instead of being returned")
-        if x._trace.is_reduced:
-            self.refuse(f"an operation on the result of {x._trace.call.op.label}")
-        return x._trace  # type: ignore[no-any-return]
-
     def apply(self, call: Call, operands: Sequence[Any], converters: Converters) -> Any:
         op = call.op
-        is_reduction = isinstance(op, Reduction) and len(operands) == 1
-        if op in (fused_map, fused_reduction) or not (isinstance(op, Elementwise) or is_reduction):
-            if op.decomposition is None or not op.is_fusible:
-                self.refuse(f"{op.label}, which is not elementwise")
+        if op.is_fusible and op.decomposition is not None:
             return op.decomposition(*operands, **call.params)
-        if dispatch.find_override((op.name, call.dtype, call.runtime.backend)):
+        if op.family != "map" and not (op.family == "reduce" and len(operands) == 1):
+            self.refuse(f"{op.label}, which is not elementwise")
+        if dispatch.find_override((op.name, call.dtype, call.result.runtime.backend)):
             self.refuse(f"{op.label}, whose kernel register_kernel has replaced")
         sources = [
-            converters[position](x) if position in converters else self._node(x)
-            for position, x in enumerate(operands)
+            self._add(converters[place](x)) if place in converters else self._position(x)
+            for place, x in enumerate(operands)
         ]
-        node = _Node(self, None, call, sources)
-        # What is too much for one kernel becomes several.
-        while len(node.tensors) >= call.runtime.max_bindings or len(node.steps) > _MAX_STEPS:
-            nodes = [x for x in sources if type(x) is _Node and x.value is None]
-            if not nodes:
-                break
-            max(nodes, key=lambda x: (len(x.tensors), len(x.steps))).evaluate()
-            node = _Node(self, None, call, sources)
-        return stand_in(call.result, node)
+        position = self._add(None, (call, tuple(sources)))
+        if op.family == "reduce":
+            self.unusable[position] = op.label
+        return self._stand_in(call.result, position)
+
+    def compute(self, results: Sequence[Any]) -> list[Any]:
+        values = self.values
+        for position, time in self.outside.values():
+            if has_changed(values[position], time):
+                self.refuse("a write into a tensor that the function also reads")
+        wanted = tuple([x._trace.position for x in results if self.owns(x)])
+        for position, op, sources, params in schedule(tuple(self.log), wanted):
+            values[position] = op(*[values[i] for i in sources], **params)
+        return [values[x._trace.position] if self.owns(x) else x for x in results]
 
     def overwrite(self, target: Tensor, value: Tensor) -> None:
-        node = self._node(target)
-        if node.is_argument:
+        if self.values[self._position(target)] is not None:
             self.refuse("a write into a tensor from outside; return the value instead")
-        if node.is_viewed or value.shape != target.shape:
+        if target._trace.is_viewed or value.shape != target.shape:
             self.refuse("a write into a tensor that has views, or that broadcasts the value")
-        become(target, casting.astype(value, target.dtype, copy=False))
+        become(target, casting.astype(self.argument(value), target.dtype))
 
     def view(self, x: Traced, window: Window) -> Tensor:
-        node = self._node(x)
-        if node.is_argument:
+        node, position = x._trace, self._position(x)
+        if node.value is not None:
             shape, strides, offset, dtype, readonly = window
             return self.argument(
                 views.view(node.value, shape, strides, offset, dtype, readonly=readonly)
             )
         spec, doubled = x._spec, tuple(2 * stride for stride in x._spec.strides)
         if window[:4] == (spec.shape, spec.strides, 0, spec.dtype):
-            result: Tensor = stand_in(spec, node)
+            result: Tensor = self._stand_in(spec, position)
         elif window[:2] == (spec.shape, doubled) and spec.dtype in dt.COMPLEX:
             result = (imaginary_part if window.offset else real_part)(x)
         else:
@@ -190,6 +146,15 @@ class _Fuser(Tracer):
 
     def reveal(self, x: Traced, purpose: str) -> Tensor:
         self.refuse(f"{purpose}, since no value exists yet; use nr.where for a branch")
+
+
+def _stand_ins(fuser: _Fuser, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    if not kwargs and _SIMPLE.issuperset(map(type, args)):
+        return [fuser.argument(x) if isinstance(x, Tensor) else x for x in args], kwargs
+    leaves, structure = trees.flatten((args, kwargs))
+    runtime = common_runtime("fuse", [x for x in leaves if isinstance(x, Tensor)])
+    leaves = [adopt("fuse", x, runtime) if isinstance(x, np.ndarray) else x for x in leaves]
+    return structure.build(fuser.argument(x) if isinstance(x, Tensor) else x for x in leaves)
 
 
 def fuse(fn: Callable[P, R], /) -> Callable[P, R]:
@@ -208,16 +173,12 @@ def fuse(fn: Callable[P, R], /) -> Callable[P, R]:
     @functools.wraps(fn)
     def fused(*args: P.args, **kwargs: P.kwargs) -> R:
         fuser = _Fuser()
-        leaves, structure = trees.flatten((args, kwargs))
-        runtime = common_runtime("fuse", [x for x in leaves if isinstance(x, Tensor)])
-        args, kwargs = structure.build(
-            fuser.argument(adopt("fuse", x, runtime)) if isinstance(x, Tensor | np.ndarray) else x
-            for x in leaves
-        )
+        args, kwargs = _stand_ins(fuser, args, kwargs)
         try:
             result = fn(*args, **kwargs)
         finally:
             fuser.is_finished = True
-        return trees.map_leaves(lambda x: x._trace.evaluate() if fuser.owns(x) else x, result)  # type: ignore[no-any-return]
+        results, structure = trees.flatten(result)
+        return structure.build(fuser.compute(results))  # type: ignore[no-any-return]
 
     return fused

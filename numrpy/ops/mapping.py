@@ -115,13 +115,13 @@ class Elementwise(Op):
 
     def unary(self, x: Any, out: Tensor | None) -> Tensor:
         """`self(x, out=out)`, with the shortest path to a cached plan."""
-        if out is None and type(x) is Tensor and (plan := self.plans.get((x._spec,))):
+        if out is None and isinstance(x, Tensor) and (plan := self.plans.get((x._spec,))):
             return plan(x)
         return self(x, out=out)
 
     def binary(self, x1: Any, x2: Any, out: Tensor | None) -> Tensor:
-        if out is None and type(x1) is Tensor:
-            plan = self.plans.get((x1._spec, x2._spec if type(x2) is Tensor else type(x2)))
+        if out is None and isinstance(x1, Tensor):
+            plan = self.plans.get((x1._spec, x2._spec if isinstance(x2, Tensor) else type(x2)))
             if plan:
                 return plan(x1, x2)
         return self(x1, x2, out=out)

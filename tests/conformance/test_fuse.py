@@ -132,7 +132,7 @@ def test_a_tensor_that_changes_before_the_kernel_runs_is_refused():
         weight[...] = 5
         return y + 1
 
-    with pytest.raises(TypeError, match="a write into a tensor that multiply has read"):
+    with pytest.raises(TypeError, match="a write into a tensor that the function also reads"):
         nr.fuse(changes_it)(nr.ones(2))
 
 
