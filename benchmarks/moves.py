@@ -42,11 +42,15 @@ WORKS: dict[str, tuple[Work, bool, float]] = {
 }
 
 
-def timer(work: Callable[[], object], device: str, sample_us: float = 5000) -> Timer:
+def timer(work: Callable[[], object], device: str, sample_us: float = 0) -> Timer:
+    """A WebGPU sample is long, since waiting for that device takes hundreds of microseconds."""
     synchronize = partial(nr.synchronize, device)
+    sample_us = sample_us or {"cuda": 5000}.get(device, 25_000)
     work()
-    calls = math.ceil(sample_us / wall_clock(work, synchronize, 1)())
-    return wall_clock(work, synchronize, calls)
+    once = min(wall_clock(work, synchronize, 1 if device == "cpu" else 8)() for _ in range(3))
+    return wall_clock(
+        work, synchronize, max(math.ceil(sample_us / once), 1 if device == "cpu" else 4)
+    )
 
 
 def _exact(work: Work, x: Any, indices: Any) -> Any:

@@ -61,7 +61,7 @@ __device__ inline State await(volatile u64* cells) {
   #pragma unroll
   for (int i = 0; i < WORDS; ++i) {
     u64 cell;
-    while (!((cell = cells[i]) >> 32)) __nanosleep(${pause});
+    while (!((cell = cells[i]) >> 32)) __nanosleep(50);
     words[i] = cell;
   }
   return bit_cast<State>(words);

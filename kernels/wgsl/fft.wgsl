@@ -88,7 +88,7 @@ $for s, stage, radix, count in [(s, stage, stage.radix, length // stage.radix) f
   let butterfly${b} = thread + ${r}u * THREADS;
   let column${b} = butterfly${b} ${"% COLUMNS" if stage.across else "/ %du" % count};
   let j${b} = butterfly${b} ${"/ COLUMNS" if stage.across else "%% %du" % count};
-  let busy${b} = j${b} < ${count}u && column${b} < used;
+  let busy${b} = ${"true" if (r + 1) * threads <= count * columns else "butterfly%s < %du" % (b, count * columns)};
   let k${b} = j${b} % ${stage.span}u;
   let start${b} = (j${b} - k${b}) * ${radix}u + k${b};
   var v${b}: array<Complex, ${radix}>;
@@ -118,7 +118,7 @@ $for s, stage, radix, count in [(s, stage, stage.radix, length // stage.radix) f
   $for b in ["%d_%d" % (s, r) for r in range(stage.rounds)]
   if (busy${b}) {
     $if s in (0, len(stages) - 1)
-    let at = column_at(first + column${b});
+    let at = column_at(first + min(column${b}, used - 1u));
     $end
     $for q in range(radix)
       $if s == 0
@@ -140,8 +140,12 @@ $for s, stage, radix, count in [(s, stage, stage.radix, length // stage.radix) f
       $end
     $end
     v${b} = dft${radix}(v${b});
-    $for q in range(radix) if s == len(stages) - 1 else ()
-    write_term(at, start${b} + ${q * stage.span}u, v${b}[${q}]);
+    $if s == len(stages) - 1
+    if (column${b} < used) {
+      $for q in range(radix)
+      write_term(at, start${b} + ${q * stage.span}u, v${b}[${q}]);
+      $end
+    }
     $end
   }
   $end

@@ -72,6 +72,8 @@ def _axes_and_lengths(
 
 def _fitted(x: Tensor, axes: Shape, sizes: Shape) -> Tensor:
     """Cut short, or followed by zeros."""
+    if tuple([x.shape[axis] for axis in axes]) == sizes:
+        return x
     widths = [(0, 0)] * x.ndim
     for axis, size in zip(axes, sizes, strict=True):
         if size < x.shape[axis]:

@@ -176,3 +176,12 @@ def test_scipy_filters_and_shifts_tensors(device):
         np.testing.assert_allclose(result.numpy(), analyse(table), rtol=1e-4, atol=1e-3)
     """
     run_python(code, device, SCIPY_ARRAY_API="1")
+
+
+@pytest.mark.hardware
+def test_a_graph_keeps_its_plans_and_tables(gpu, rng):
+    x = values.moderate(rng, (2, 1009), nr.complex64)
+    graph = nr.capture(nr.fft.ifft, nr.zeros_like(x))
+    for n in range(2, 4 + cufft.MAX_PLANS):
+        nr.fft.fft(x, 19 * n)
+    transform_oracle("ifft")(x).check(graph(nr.asarray(x)))

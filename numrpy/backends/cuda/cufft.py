@@ -4,7 +4,7 @@ A plan holds no workspace. Each call takes one from the pool, so plans are safe 
 """
 
 import weakref
-from collections.abc import Callable
+from collections import defaultdict
 from ctypes import CDLL, byref, c_int, c_longlong, c_size_t, c_void_p
 from functools import cache, lru_cache
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from numrpy import dtypes as dt
 from numrpy.backends.cuda import libraries
 from numrpy.backends.cuda.cupy_arrays import pointer
+from numrpy.core.recording import keep_alive, recording_on
 from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
@@ -40,21 +41,14 @@ _SIGNATURES = {
     "cufftSetAutoAllocation": (c_int, c_int),
     "cufftSetStream": (c_int, c_void_p),
     "cufftSetWorkArea": (c_int, c_void_p),
-    "cufftMakePlanMany64": (
-        c_int,
-        c_int,
-        c_void_p,
-        *_LAYOUT,
-        *_LAYOUT,
-        c_int,
-        c_longlong,
-        c_void_p,
-    ),
+    "cufftMakePlanMany64": (c_int, c_int, c_void_p, *_LAYOUT * 2, c_int, c_longlong, c_void_p),
     **{
         f"cufftExec{name}": (c_int, c_void_p, c_void_p, *[c_int] * (source == target))
         for (source, target), (name, _) in _KINDS.items()
     },
 }
+
+_retired: defaultdict[Any, list[c_int]] = defaultdict(list)  # by runtime: handles to destroy
 
 
 @cache
@@ -78,41 +72,57 @@ def _call(name: str, *arguments: Any) -> None:
         raise DeviceUnavailableError(f"fft: {name} failed with cuFFT status {status}")
 
 
-def _destroy(runtime: Any, handle: c_int) -> None:
-    if not libraries.fork_guard.forked:
-        with runtime.activated():
-            runtime.cupy.cuda.runtime.deviceSynchronize()  # queued work may read the plan's tables
-            _library().cufftDestroy(handle)
-
-
 class _Plan:
-    def __init__(self, runtime: Any, dtypes: tuple[DType, DType], lengths: Shape, count: int):
+    """Once nothing holds it, not even a graph, its handle joins `retired`."""
+
+    def __init__(
+        self,
+        runtime: Any,
+        retired: list[c_int],
+        dtypes: tuple[DType, DType],
+        lengths: Shape,
+        count: int,
+    ) -> None:
         name, kind = _KINDS[dtypes]
         self.handle, self.function, nbytes = c_int(), f"cufftExec{name}", c_size_t()
         _call("cufftCreate", byref(self.handle))
-        weakref.finalize(self, _destroy, runtime, self.handle).atexit = False
+        weakref.finalize(self, retired.append, self.handle).atexit = False
         _call("cufftSetAutoAllocation", self.handle, 0)
         sizes, dense = (c_longlong * len(lengths))(*lengths), (None, 1, 0)
         geometry = (len(lengths), sizes, *dense, *dense, kind, count)
         _call("cufftMakePlanMany64", self.handle, *geometry, byref(nbytes))
-        self.workspace = make_spec(runtime, dt.uint8, (nbytes.value,))
+        self.workspace, self.stream = make_spec(runtime, dt.uint8, (nbytes.value,)), None
 
 
-def _plans(runtime: Any) -> Callable[..., _Plan]:
-    if not hasattr(runtime.per_thread, "cufft_plans"):
-        runtime.per_thread.cufft_plans = lru_cache(MAX_PLANS)(_Plan)
-    return runtime.per_thread.cufft_plans  # type: ignore[no-any-return]
+def _new_plan(runtime: Any, *geometry: Any) -> _Plan:
+    retired = _retired[runtime]
+    if retired and not recording_on(runtime):
+        with runtime.capturing:  # which also keeps other threads from this list
+            handles = [retired.pop() for _ in range(len(retired))]
+            runtime.cupy.cuda.runtime.deviceSynchronize()  # queued work may read their tables
+            for handle in handles:
+                _call("cufftDestroy", handle)
+    return _Plan(runtime, retired, *geometry)
 
 
 def execute(out: Tensor, x: Tensor, lengths: Shape, count: int, *, inverse: bool = False) -> None:
     """`count` unscaled transforms between dense, aligned tensors. A real `out` spoils `x`."""
     runtime: Any = x.runtime
-    with runtime.activated():
-        plan = _plans(runtime)(runtime, (x.dtype, out.dtype), lengths, count)
-        _call("cufftSetStream", plan.handle, runtime.current_stream().ptr)
-        if plan.workspace.size:
-            workspace = runtime.empty(plan.workspace)
-            _call("cufftSetWorkArea", plan.handle, workspace._data)
-        direction = [1 if inverse else -1] * (x.dtype == out.dtype)
-        _call(plan.function, plan.handle, pointer(x), pointer(out, writes=True), *direction)
+    if not runtime.is_current():
+        with runtime.activated():
+            return execute(out, x, lengths, count, inverse=inverse)
+    if not hasattr(runtime.per_thread, "cufft_plans"):
+        runtime.per_thread.cufft_plans = lru_cache(MAX_PLANS)(_new_plan)
+    dtypes, stream = (x._spec.dtype, out._spec.dtype), runtime.current_stream()
+    plan = runtime.per_thread.cufft_plans(runtime, dtypes, lengths, count)
+    keep_alive(plan)
+    if plan.stream is not stream:
+        _call("cufftSetStream", plan.handle, stream.ptr)
+        plan.stream = stream
+    if plan.workspace.size:
+        workspace = runtime.empty(plan.workspace)
+        _call("cufftSetWorkArea", plan.handle, pointer(workspace, writes=True))
+    direction = [1 if inverse else -1] * (dtypes[0] == dtypes[1])
+    _call(plan.function, plan.handle, pointer(x), pointer(out, writes=True), *direction)
     runtime.stats.launches += 1
+    return None

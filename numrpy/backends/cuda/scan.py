@@ -15,7 +15,6 @@ __all__: list[str] = []
 _WARP = 32
 _STATE_WORDS = 16  # that each thread holds
 _CHAINED_STATE_WORDS = 32  # larger tiles wait for one another less often
-_PAUSE = 50
 
 
 @planner("scan", "cuda")
@@ -48,7 +47,6 @@ def plan_single_pass(call: Call) -> Launch:
                 "rounds": run // lanes,
                 "chained": chained,
                 "inputs": tuple(lines.specs)[1:],
-                "pause": _PAUSE,
                 "state": traced.identity.result,
                 "unused_divisor": traced.finish.parameters[1].type,
             },

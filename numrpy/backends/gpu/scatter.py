@@ -22,7 +22,7 @@ __all__: list[str] = []
 _CLAIMS, _FETCHES = 16, 4  # for each thread
 # Atomics are several times faster within the cache, so a large table is filled one window at a
 # time. Each window reads all the positions, and with too many that costs more than it saves.
-_WINDOW_BYTES, _MOST_WINDOWS = 32 << 20, 24
+_WINDOW_BYTES, _MOST_WINDOWS = 24 << 20, 32
 
 
 @planner("_add_positions", *BACKENDS)

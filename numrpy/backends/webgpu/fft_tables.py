@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from numrpy.core.recording import Recording
 from numrpy.core.runtime import Array, Runtime
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
@@ -50,6 +51,11 @@ def circle(k: int, n: int) -> tuple[float, float]:
     return root.real, root.imag
 
 
+def _constant(runtime: Runtime, table: Array, dtype: DType) -> Tensor:
+    with Recording().paused():  # it outlives any graph that is being captured
+        return runtime.from_host(table.astype(dtype))
+
+
 @lru_cache(64)
 def twiddles(runtime: Runtime, dtype: DType, radices: tuple[int, ...]) -> Tensor:
     """For each stage but the first, by term from 1 and then by position within the span so far."""
@@ -58,7 +64,7 @@ def twiddles(runtime: Runtime, dtype: DType, radices: tuple[int, ...]) -> Tensor
         powers_of_root(np.outer(np.arange(1, radix), np.arange(span)).ravel(), span * radix)
         for span, radix in zip(spans, radices[1:], strict=False)
     ]
-    return runtime.from_host(np.concatenate(tables).astype(dtype))
+    return _constant(runtime, np.concatenate(tables), dtype)
 
 
 def fine_bits(n: int) -> int:
@@ -70,7 +76,7 @@ def roots(runtime: Runtime, dtype: DType, n: int) -> Tensor:
     """The first `2**fine_bits` powers of the root, and then all its powers that far apart."""
     fine = 1 << fine_bits(n)
     exponents = np.concatenate([np.arange(fine), np.arange(0, n, fine)])
-    return runtime.from_host(powers_of_root(exponents, n).astype(dtype))
+    return _constant(runtime, powers_of_root(exponents, n), dtype)
 
 
 def convolution_length(n: int) -> int:
@@ -89,4 +95,4 @@ def chirp(runtime: Runtime, dtype: DType, n: int) -> Chirp:
     samples = powers_of_root(np.arange(n, dtype=np.int64) ** 2 % (2 * n), 2 * n)
     gap = np.zeros(convolution_length(n) - 2 * n + 1)
     weights = np.fft.ifft(np.concatenate([samples, gap, samples[:0:-1]]))
-    return Chirp(*(runtime.from_host(table.astype(dtype)) for table in (samples, weights)))
+    return Chirp(*(_constant(runtime, table, dtype) for table in (samples, weights)))
