@@ -3,6 +3,15 @@
 from numrpy.linalg import _spectral
 from numrpy.linalg._spectral import *  # noqa: F403
 from numrpy.linalg.factorizations import cho_factor, cholesky, det, lu_factor, qr, slogdet
+from numrpy.linalg.low_rank import cp, hosvd, tensor_train, tucker
+from numrpy.linalg.modes import (
+    cp_reconstruct,
+    fold,
+    mode_dot,
+    tt_reconstruct,
+    tucker_reconstruct,
+    unfold,
+)
 from numrpy.linalg.products import cross, diagonal, khatri_rao, matrix_power, outer, trace
 from numrpy.linalg.status import LinAlgError
 from numrpy.linalg.systems import cho_solve, inv, lu_solve, solve, solve_banded, solve_triangular
@@ -16,9 +25,13 @@ __all__ = [
     "cho_factor",
     "cho_solve",
     "cholesky",
+    "cp",
+    "cp_reconstruct",
     "cross",
     "det",
     "diagonal",
+    "fold",
+    "hosvd",
     "inv",
     "khatri_rao",
     "lu_factor",
@@ -26,14 +39,20 @@ __all__ = [
     "matmul",
     "matrix_power",
     "matrix_transpose",
+    "mode_dot",
     "outer",
     "qr",
     "slogdet",
     "solve",
     "solve_banded",
     "solve_triangular",
+    "tensor_train",
     "tensordot",
     "trace",
+    "tt_reconstruct",
+    "tucker",
+    "tucker_reconstruct",
+    "unfold",
     "vecdot",
     "vector_norm",
 ]

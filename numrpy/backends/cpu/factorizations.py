@@ -127,7 +127,8 @@ def _inv(a: Array) -> Any:
         factors, pivots, _ = getrf(matrix)
         return getri(factors, pivots, _WORK_PER_COLUMN * len(matrix), overwrite_lu=True)
 
-    return _each(one, a, op="inv")
+    # Through the transpose, the small residual is that of `a @ inverse`, as on the GPUs.
+    return _each(one, a.mT, op="inv").mT
 
 
 @driver("_lu_solve", "cpu")

@@ -1,5 +1,6 @@
 """Factorizations and solvers through cuSOLVER, and through cuBLAS for stacks of small matrices."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from numrpy.backends.cuda.solver_calls import (
     column_major,
     column_major_copy,
 )
+from numrpy.backends.gpu import small_qr
 from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor
 from numrpy.linalg import status
@@ -23,6 +25,7 @@ from numrpy.ops.diagonals import tril, triu
 __all__: list[str] = []
 
 _BATCHED_AREA = 1 << 16  # for each matrix in the stack, the elements up to which batching wins
+_QR_AREA, _MOST_QR_AREA = 512, 1 << 17  # the same for `small_qr`, and its limit
 
 
 def _is_batched(calls: Calls, m: int, n: int) -> bool:
@@ -119,6 +122,8 @@ def _cholesky(a: Tensor) -> Tensor:
 
 @driver("_qr", "cuda")
 def _qr(a: Tensor, *, mode: str) -> Any:
+    if small_qr.fits(a, mode, min(math.prod(a.shape[:-2]) * _QR_AREA, _MOST_QR_AREA)):
+        return small_qr.small_qr(a, mode)
     packed, (m, n) = column_major_copy(a), a.shape[-2:]
     count, inner = min(m, n), m if mode == "complete" else min(m, n)
     with library_call("qr", a.runtime):

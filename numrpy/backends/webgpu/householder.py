@@ -6,6 +6,7 @@ with the panel's coupling triangle, which is the arithmetic of applying them one
 
 from typing import Any
 
+from numrpy.backends.gpu import small_qr
 from numrpy.backends.gpu.column_scales import column_scales
 from numrpy.backends.gpu.kernel import THREADS
 from numrpy.backends.webgpu import block_algebra as algebra
@@ -29,6 +30,7 @@ __all__: list[str] = []
 # the device, takes one workgroup and one dispatch. Others take a dispatch for each column.
 _LONE_PASSES, _BATCHED_PASSES, _SPLIT_PASSES = 32, 256, 8
 _MOST_CHUNKS = 512
+_SMALL_AREA = 1024  # up to which one invocation for each column beats a panel
 _LEAST_DEPTH, _MOST_DEPTH = 128, 1 << 15  # of one invocation's sum in a projection
 
 _qr_panel = Step(
@@ -115,6 +117,8 @@ class _Reflectors:
 
 @driver("_qr", "webgpu")
 def _qr(a: Tensor, *, mode: str) -> Any:
+    if small_qr.fits(a, mode, _SMALL_AREA):
+        return small_qr.small_qr(a, mode)
     m, n = a.shape[-2:]
     inner, scales = m if mode == "complete" else min(m, n), column_scales(a)
     work = multiply(a, scales, out=empty(a, m, n))
