@@ -1,38 +1,14 @@
 """The positions of nonzero elements. Their count is read back, since it sets a result's shape."""
 
-from numrpy import dtypes as dt
-from numrpy.core.op import Op, Signature
 from numrpy.core.operands import as_tensor
-from numrpy.core.runtime import Runtime
-from numrpy.core.spec import Spec, make_spec
+from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import ShapeError
-from numrpy.ops.casting import assign, astype
-from numrpy.ops.reductions import count_nonzero
-from numrpy.ops.scans import cumulative_sum
+from numrpy.ops.casting import assign
+from numrpy.ops.marks import marked_positions
 from numrpy.ops.views import reshape
 
 __all__ = ["argwhere", "flatnonzero", "nonzero"]
-
-
-class Positions(Op):
-    """A vector of `count` positions in the vector `x`."""
-
-    def rule(self, runtime: Runtime, x: Spec, *, count: int) -> Signature:
-        return Signature(x.dtype, make_spec(runtime, runtime.defaults.signed, (count,)))
-
-
-# Where each of 1 to `count` first occurs. All must occur, each in one run, after any zeros.
-first_positions = Positions("_first_positions", (dt.int32, dt.int64))
-_true_positions = Positions("_true_positions", (dt.bool_,))
-
-
-def _by_running_count(mask: Tensor, *, count: int) -> Tensor:
-    dtype = dt.int32 if mask.size < 2**31 else dt.int64
-    return first_positions(cumulative_sum(mask, dtype=dtype), count=count)
-
-
-_true_positions.decomposition = _by_running_count
 
 
 def flatnonzero(x: TensorLike, /) -> Tensor:
@@ -41,8 +17,7 @@ def flatnonzero(x: TensorLike, /) -> Tensor:
     >>> nr.flatnonzero([[0, 5], [nr.nan, 0]]).tolist()
     [1, 2]
     """
-    mask = reshape(astype(as_tensor("flatnonzero", x), dt.bool_, copy=False), -1)
-    return _true_positions(mask, count=count_nonzero(mask).item())
+    return marked_positions(reshape(as_tensor("flatnonzero", x), -1), "nonzero")
 
 
 def nonzero(x: TensorLike, /) -> tuple[Tensor, ...]:

@@ -11,9 +11,8 @@ from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.ops.casting import assign
 from numrpy.ops.creation import arange, full_like, ones
 from numrpy.ops.gather import take
-from numrpy.ops.nonzero import first_positions, flatnonzero
-from numrpy.ops.scans import cumulative_sum
-from numrpy.ops.sorting import argsort, sort
+from numrpy.ops.marks import Mark, marked_positions, marked_values, run_numbers
+from numrpy.ops.sorting import argsort, sort, sort_with_indices
 from numrpy.ops.views import moveaxis, reshape
 
 __all__ = ["unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
@@ -36,39 +35,44 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Tensor
 
 
+def _order_of_rows(rows: Tensor) -> Tensor:
+    order = arange(rows.shape[0], device=rows.device)
+    for column in reversed(range(rows.shape[1])):
+        order = take(order, argsort(take(rows[:, column], order)))
+    return order
+
+
 class _Runs:
     """The runs of equal entries that sorting makes of a vector's elements or a matrix's rows."""
 
     def __init__(self, entries: Tensor, *, needs_order: bool, equal_nan: bool = False) -> None:
-        self.entries, self.count = entries, entries.shape[0]
-        by_order = needs_order or entries.ndim > 1
-        self.sorted = take(entries, self.order, axis=0) if by_order else sort(entries)
-        later, earlier = self.sorted[1:], self.sorted[:-1]
-        differs = later != earlier
-        if equal_nan and dt.kind(entries.dtype) in "fc":
-            differs = differs & ((later == later) | (earlier == earlier))
-        self.is_start = ones(self.count, dt.bool_, device=entries.device)
-        assign(self.is_start[1:], differs if entries.ndim == 1 else differs.any(axis=1))
-        self.starts = flatnonzero(self.is_start)
+        self.count = entries.shape[0]
+        self.mark: Mark = "new_or_first_nan" if equal_nan else "new"
+        if entries.ndim > 1:
+            self.order = _order_of_rows(entries)
+            self.sorted = take(entries, self.order, axis=0)
+            self.marked, self.mark = ones(self.count, dt.bool_, device=entries.device), "nonzero"
+            assign(self.marked[1:], (self.sorted[1:] != self.sorted[:-1]).any(axis=1))
+        elif needs_order:
+            self.sorted, self.order = sort_with_indices(entries)
+            self.marked = self.sorted
+        else:
+            self.marked = self.sorted = sort(entries)
 
     @cached_property
-    def order(self) -> Tensor:
-        if self.entries.ndim == 1:
-            return argsort(self.entries)
-        order = arange(self.count, device=self.entries.device)
-        for column in reversed(range(self.entries.shape[1])):
-            order = take(order, argsort(take(self.entries[:, column], order)))
-        return order
+    def starts(self) -> Tensor:
+        return marked_positions(self.marked, self.mark)
 
     def values(self) -> Tensor:
+        if self.marked is self.sorted:
+            return marked_values(self.sorted, self.mark)
         return take(self.sorted, self.starts, axis=0)
 
     def indices(self) -> Tensor:
         return take(self.order, self.starts)
 
     def inverse(self) -> Tensor:
-        ranks = first_positions(self.order + 1, count=self.count)
-        return take(cumulative_sum(self.is_start), ranks) - 1
+        return run_numbers(self.marked, self.order, self.mark)
 
     def counts(self) -> Tensor:
         ends = full_like(self.starts, self.count)

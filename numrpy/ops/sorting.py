@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 from numrpy import layout
 from numrpy.core.op import Op, Signature
 from numrpy.core.operands import as_tensor
+from numrpy.core.routine import Outcome, Routine
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidValueError
-from numrpy.ops.casting import copy
 from numrpy.ops.gather import take_along_axis
 from numrpy.ops.views import reshape
 
@@ -22,12 +22,6 @@ class ValuesAndIndices(NamedTuple):
 
 
 class Argsort(Op):
-    family = "argsort"
-
-    def __init__(self, name: str, *, nan_first: bool = False) -> None:
-        super().__init__(name)
-        self.nan_first = nan_first  # only ever with `descending`
-
     def rule(self, runtime: Runtime, x: Spec, *, axis: int, descending: bool) -> Signature:
         return Signature(x.dtype, make_spec(runtime, runtime.defaults.signed, x.shape))
 
@@ -37,14 +31,31 @@ class Sort(Op):
         return Signature(x.dtype, make_spec(runtime, x.dtype, x.shape))
 
 
-_sort, _argsort, _largest_first = Sort("sort"), Argsort("argsort"), Argsort("_topk", nan_first=True)
+class SortWithIndices(Routine):
+    def outcome(self, runtime: Runtime, x: Spec, *, axis: int, descending: bool) -> Outcome:
+        dtypes = (x.dtype, runtime.defaults.signed)
+        return Outcome(x.dtype, tuple(make_spec(runtime, dtype, x.shape) for dtype in dtypes))
 
 
-def _by_gathering(x: Tensor, *, axis: int, descending: bool) -> Tensor:
-    return take_along_axis(x, _argsort(x, axis=axis, descending=descending), axis)
+class TopIndices(Op):
+    """The first `k` of a sort in which NaN counts as the largest."""
+
+    def rule(self, runtime: Runtime, x: Spec, *, axis: int, descending: bool, k: int) -> Signature:
+        shape = (*x.shape[:axis], k, *x.shape[axis + 1 :])
+        return Signature(x.dtype, make_spec(runtime, runtime.defaults.signed, shape))
 
 
-_sort.decomposition = _by_gathering
+_sort, _argsort, _top_indices = Sort("sort"), Argsort("argsort"), TopIndices("_topk")
+_sort_with_indices = SortWithIndices("_sort_with_indices")
+
+
+def _by_gathering(x: Tensor, *, axis: int, descending: bool) -> tuple[Tensor, Tensor]:
+    indices = _argsort(x, axis=axis, descending=descending)
+    return take_along_axis(x, indices, axis), indices
+
+
+_sort.decomposition = lambda x, **params: _by_gathering(x, **params)[0]
+_sort_with_indices.decomposition = _by_gathering  # type: ignore[assignment]
 
 
 def _lines(op: str, x: Any, axis: int | None, kind: str | None = None) -> tuple[Tensor, int]:
@@ -103,8 +114,7 @@ def sort_with_indices(
     [[10, 20, 30], [1, 2, 0]]
     """
     x, axis = _lines("sort_with_indices", x, axis)
-    indices = _argsort(x, axis=axis, descending=bool(descending))
-    return ValuesAndIndices(take_along_axis(x, indices, axis), indices)
+    return ValuesAndIndices(*_sort_with_indices(x, axis=axis, descending=bool(descending)))
 
 
 def topk(
@@ -123,6 +133,5 @@ def topk(
         raise InvalidValueError(
             f"topk: k is {k}; use 0 to {x.shape[axis]}, the size of axis {axis}"
         )
-    order = (_largest_first if largest else _argsort)(x, axis=axis, descending=bool(largest))
-    indices = copy(order[(*[slice(None)] * axis, slice(k))])
+    indices = _top_indices(x, axis=axis, descending=bool(largest), k=k)
     return ValuesAndIndices(take_along_axis(x, indices, axis), indices)

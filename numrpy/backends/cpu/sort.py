@@ -1,15 +1,25 @@
-"""Sorts and searches in NumPy."""
+"""Sorts, searches and compactions in NumPy.
+
+Its unstable sort and its partition are vectorized, and many times faster than its stable sort. So
+they do the work wherever ties can be put in order afterwards.
+"""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
-from numrpy.core.op import Call, Launch
+from numrpy.core.op import Allocating, Call, Launch
 from numrpy.core.runtime import Array
-from numrpy.ops.sorting import Argsort
+from numrpy.core.tensor import Tensor
 
 __all__: list[str] = []
+
+_FEW = 2048  # elements, below which the extra steps cost more than they save
+_SHORT = 16  # a line, likewise
 
 
 def _comparable(x: Array) -> Array:
@@ -17,47 +27,144 @@ def _comparable(x: Array) -> Array:
     return x.astype(dt.working_dtype(x.dtype), copy=False)
 
 
-def _order(x: Array, axis: int, descending: bool, nan_first: bool = False) -> Array:
+def _reversed(x: Array) -> Array:
+    return -x if x.dtype.kind in "fc" else ~x
+
+
+def _packed_order(x: Array) -> Array:
+    """For 32-bit elements: a key above a position makes a 64-bit number that never ties."""
+    if x.dtype.kind == "f":
+        bits = x.view(np.int32)
+        signs = bits >> 31
+        keys = ((bits & 0x7FFFFFFF) ^ signs) - signs
+        keys[np.isnan(x)] = 0x7FFFFFFF
+    else:
+        keys = x if x.dtype.kind == "i" else x.view(np.int32) ^ np.int32(-(2**31))
+    packed: Array = np.left_shift(keys, 32, dtype=np.int64, order="C")
+    packed |= np.arange(x.shape[-1])
+    packed.sort()
+    packed &= 0xFFFFFFFF
+    return packed
+
+
+def _order(x: Array, descending: bool, nan_first: bool = False) -> Array:
+    """Along the last axis, as everything here."""
     x = _comparable(x)
     if nan_first:
-        from_the_end = np.argsort(np.flip(x, axis), axis, "stable")
-        return np.asarray(x.shape[axis] - 1 - np.flip(from_the_end, axis))
-    if descending:
-        x = -x if x.dtype.kind in "fc" else ~x
-    return np.argsort(x, axis, "stable")
+        return np.asarray(x.shape[-1] - 1 - _order(x[..., ::-1], False)[..., ::-1])
+    x = _reversed(x) if descending else x
+    if x.itemsize == 4 and x.size >= _FEW and _SHORT <= x.shape[-1] <= 2**32:
+        return _packed_order(x)
+    return np.argsort(x, stable=True)
 
 
-def _ties_are_identical(x: Array) -> bool:
-    """If so, NumPy's much faster unstable sort gives the same bits."""
-    if x.dtype in (dt.float32, dt.float64):
-        return not (np.isnan(x).any() or np.signbit(x[x == 0]).any())
-    return dt.kind(x.dtype) in "biu"
+def _has_zero(lines: Array) -> bool:
+    if lines.ndim > 1:
+        return bool((lines == 0).any())
+    return bool(lines[min(int(lines.searchsorted(lines.dtype.type(0))), lines.size - 1)] == 0)
+
+
+def _sort_into(out: Array, x: Array, descending: bool) -> None:
+    if dt.kind(x.dtype) in "biu":
+        out[...] = x
+        (out[..., ::-1] if descending else out).sort(stable=x.itemsize == 1)
+    elif x.dtype in (dt.float32, dt.float64):
+        if descending:
+            np.negative(x, out=out)
+        else:
+            out[...] = x
+        out.sort()
+        has_zero = _has_zero(out)
+        if descending:
+            np.negative(out, out=out)
+        # Only zeros and NaNs tie with other bits.
+        if has_zero:
+            out[out == 0] = x[x == 0]
+        if np.isnan(out[..., -1]).any():
+            out[np.isnan(out)] = x[np.isnan(x)]
+    else:
+        out[...] = np.take_along_axis(x, _order(x, descending), -1)
+
+
+def _top_indices(x: Array, descending: bool, k: int) -> Array:
+    x, length = _comparable(x), x.shape[-1]
+    if x.dtype.kind == "c" or x.size < _FEW or 2 * k > length:
+        return _order(x, descending, descending)[..., :k]
+    place = length - k if descending else k - 1
+    bound = np.partition(x, place)[..., place, None]
+    if (bound != bound).any():
+        return _order(x, descending, descending)[..., :k]
+    chosen = ~(x < bound) if descending else x <= bound
+    if np.count_nonzero(chosen) > k * bound.size:
+        ties = x == bound
+        chosen ^= ties
+        chosen |= ties & (ties.cumsum(-1) <= k - chosen.sum(-1, keepdims=True))
+    positions = (np.flatnonzero(chosen) % length).reshape(*x.shape[:-1], k)
+    ranks = _order(np.take_along_axis(x, positions, -1), descending, descending)
+    return np.take_along_axis(positions, ranks, -1)
+
+
+def _adopting(call: Call, compute: Callable[..., Array]) -> Allocating:
+    """The array that `compute` makes becomes the result, which saves a copy."""
+    runtime = call.runtime
+
+    def plan(x: Tensor) -> Tensor:
+        made: list[Array] = []
+        launcher(call, lambda array: made.append(np.ascontiguousarray(compute(array))))(x)
+        return runtime.from_host(made[0])  # type: ignore[no-any-return]
+
+    return Allocating(plan)
 
 
 @planner("argsort", "cpu")
-def plan_argsort(call: Call) -> Launch:
-    assert isinstance(call.op, Argsort)
-    params = {**call.params, "nan_first": call.op.nan_first}
-    return launcher(call, lambda out, x: np.copyto(out, _order(x, **params)))
+@planner("_topk", "cpu")
+def plan_indices(call: Call) -> Allocating:
+    params = dict(call.params)
+    axis = params.pop("axis")
+    indices: Callable[..., Array] = _top_indices if "k" in params else _order
+    return _adopting(call, lambda x: indices(x.swapaxes(axis, -1), **params).swapaxes(axis, -1))
 
 
 @planner("sort", "cpu")
 def plan_sort(call: Call) -> Launch:
     axis, descending = call.params["axis"], call.params["descending"]
-
-    def compute(out: Array, x: Array) -> None:
-        if _ties_are_identical(x):
-            out[...] = x
-            (np.flip(out, axis) if descending else out).sort(axis)
-        else:
-            out[...] = np.take_along_axis(x, _order(x, axis, descending), axis)
-
-    return launcher(call, compute)
+    return launcher(
+        call, lambda out, x: _sort_into(out.swapaxes(axis, -1), x.swapaxes(axis, -1), descending)
+    )
 
 
 @planner("searchsorted", "cpu")
 def plan_searchsorted(call: Call) -> Launch:
     def compute(out: Array, x1: Array, x2: Array) -> None:
         out[...] = np.searchsorted(_comparable(x1), _comparable(x2), call.params["side"])
+
+    return launcher(call, compute)
+
+
+def _marks(x: Array, mark: str) -> Array:
+    if mark == "nonzero":
+        return x if x.dtype == dt.bool_ else np.asarray(_comparable(x) != 0)
+    x, marks = _comparable(x), np.empty(x.size, bool)
+    marks[:1] = True
+    np.not_equal(x[1:], x[:-1], out=marks[1:])
+    if mark == "new_or_first_nan" and x.size and x[-1] != x[-1]:
+        marks[1:] &= x[:-1] == x[:-1]
+    return marks
+
+
+@planner("_marked_positions", "cpu")
+def plan_marked_positions(call: Call) -> Allocating:
+    return _adopting(call, lambda x: _marks(x, call.params["mark"]).nonzero()[0])
+
+
+@planner("_marked_values", "cpu")
+def plan_marked_values(call: Call) -> Allocating:
+    return _adopting(call, lambda x: x[_marks(x, call.params["mark"])])
+
+
+@planner("_run_numbers", "cpu")
+def plan_run_numbers(call: Call) -> Launch:
+    def compute(out: Array, x: Array, places: Any) -> None:
+        out[places] = _marks(x, call.params["mark"]).cumsum() - 1
 
     return launcher(call, compute)

@@ -1,85 +1,107 @@
-"""Plans sorts and searches. A sort orders tiles in shared memory, and then merges them in pairs."""
+"""Plans sorts and top-k: by radix for long real lines, and by comparisons for the rest."""
+
+from collections.abc import Callable
+from typing import Any
 
 from numrpy import dtypes as dt
-from numrpy.backends.gpu.kernel import BACKENDS, THREADS, Kernel, Port, Walk, needs_wide_index
+from numrpy.backends.gpu import merge_sort, radix_select, radix_sort
+from numrpy.backends.gpu.kernel import BACKENDS
+from numrpy.backends.gpu.lines import Lines, dense
 from numrpy.core.dispatch import planner
-from numrpy.core.op import Call, Launch
-from numrpy.core.spec import make_spec
+from numrpy.core.op import Allocating, Call
+from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.errors import ShapeError
-from numrpy.layout import ceil_div, next_power_of_two
-from numrpy.ops.sorting import Argsort
+from numrpy.ops.casting import copy
+from numrpy.ops.gather import take_along_axis
+from numrpy.ops.views import moveaxis, reshape
 from numrpy.scalar import order
 
 __all__: list[str] = []
 
-_MAX_LENGTH = 2**30  # keeps twice a run's width within 32 bits
+_MAX_LENGTH = 2**30  # a radix sort's counts have 30 bits
+_RADIX_LENGTH = 1025  # the least at which a line no longer fits one tile of the merge sort
+_RADIX_SIZE = 2**15  # below this, the merge sort takes fewer launches
 
 
-@planner("argsort", *BACKENDS)
-def plan_argsort(call: Call) -> Launch:
-    assert isinstance(call.op, Argsort)
-    runtime, (x,), result, axis = call.runtime, call.operands, call.result, call.params["axis"]
-    length = x.shape[axis]
+def _lines(call: Call) -> Lines:
+    x, length = call.operands[0], call.operands[0].shape[call.params["axis"]]
     if length > _MAX_LENGTH:
         raise ShapeError(
             f"{call.op.label}: an axis of {length:,} elements is past a GPU sort's limit of "
             f"{_MAX_LENGTH:,}; sort it in pieces, or on the CPU"
         )
-    traced = order.trace(x.dtype, call.params["descending"], call.op.nan_first)
-    item = traced.make_item.result
-    tile = 1024 if len(item.fields) <= 3 else 512  # within WebGPU's 16 KiB of workgroup memory
-    others = [each for each in range(x.ndim) if each != axis]
-    lines = Walk.merged(x.shape, {"x": x.strides, "out": result.strides}, others)
-    tiles = ceil_div(length, tile)
-    widths = [tile << level for level in range((tiles - 1).bit_length())]
-    fields = {"length": length, "line_count": lines.size, "tiles": tiles}
-    fields |= {"x_along": x.strides[axis], "out_along": result.strides[axis]}
-    items, indices = Port("x", dt.uint32, record=item), Port("out", result.dtype, writes=True)
-
-    def prepare(file: str, source: Port, groups: int, width: int, is_last: bool) -> Launch:
-        kernel = Kernel(
-            file,
-            [indices if is_last else items._replace(name="out", writes=True), source],
-            groups,
-            {**fields, "width": width},
-            {"lines": lines},
-            traced._asdict(),
-            {"item": item, "tile": tile},
-            needs_wide_index(result, x) or length > _MAX_LENGTH // 2,
-        )
-        return runtime.prepare(kernel)  # type: ignore[no-any-return]
-
-    width = min(next_power_of_two(length), tile)
-    groups = ceil_div(lines.size * tiles, tile // width)
-    sort_tiles = prepare("sort_tiles", Port("x", x.dtype), groups, width, not widths)
-    if not widths:
-        return sort_tiles
-    merges = [prepare("sort_merge", items, groups, each, each == widths[-1]) for each in widths]
-    scratch = make_spec(runtime, dt.uint32, (x.size, len(item.fields)))
-
-    def launch(out: Tensor, operand: Tensor) -> None:
-        buffers = [runtime.empty(scratch) for _ in merges[:2]]
-        sort_tiles(buffers[0], operand)
-        for level, merge in enumerate(merges, 1):
-            merge(out if level == len(merges) else buffers[level % 2], buffers[(level - 1) % 2])
-
-    return launch
+    return Lines(call.runtime, x.dtype, x.size // length, length)
 
 
-@planner("searchsorted", *BACKENDS)
-def plan_searchsorted(call: Call) -> Launch:
-    (x1, x2), result = call.operands, call.result
-    call.runtime.check_index_range("searchsorted", x1.size)
-    traced = order.trace(x1.dtype)
-    kernel = Kernel(
-        "searchsorted",
-        [Port("out", result.dtype, writes=True), Port("x1", x1.dtype), Port("x2", x2.dtype)],
-        ceil_div(x2.size, THREADS),
-        {"count": x2.size, "length": x1.size, "x1_along": x1.strides[0]}
-        | {"right": int(call.params["side"] == "right")},
-        {"walk": Walk.merged(x2.shape, {"x2": x2.strides}, range(x2.ndim))},
-        {"make_item": traced.make_item, "precedes": traced.precedes},
-        wide=needs_wide_index(result, x1, x2),
+def _suits_radix(lines: Lines) -> bool:
+    is_large = lines.length >= _RADIX_LENGTH and lines.spec.size >= _RADIX_SIZE
+    return is_large and lines.dtype not in dt.COMPLEX
+
+
+def _as_lines(x: Tensor, axis: int) -> Tensor:
+    return dense(x if axis == x.ndim - 1 else moveaxis(x, axis, -1))
+
+
+def _from_lines(matrix: Tensor, like: Spec, axis: int) -> Tensor:
+    result = reshape(matrix, (*like.shape[:axis], *like.shape[axis + 1 :], matrix.shape[1]))
+    return result if axis == like.ndim - 1 else copy(moveaxis(result, -1, axis))
+
+
+def _plan_sort(
+    lines: Lines, x: Spec, axis: int, direction: tuple[bool, bool], *, values: bool, indices: bool
+) -> Callable[[Tensor], list[Tensor]]:
+    """`direction` is whether to descend, and whether NaN then comes first."""
+    runtime = lines.runtime
+    if _suits_radix(lines):
+        digit_of = order.trace_digits(x.dtype, *direction).digit_of
+        sort = radix_sort.plan(lines, digit_of, values=values, indices=indices)
+        return lambda t: [_from_lines(each, x, axis) for each in sort(_as_lines(t, axis))]
+    result = make_spec(runtime, runtime.defaults.signed, x.shape)
+    merge = merge_sort.plan(runtime, x, result, axis, order.trace(x.dtype, *direction))
+
+    def by_merging(operand: Tensor) -> list[Tensor]:
+        positions = runtime.empty(result)
+        merge(positions, operand)
+        gathered = [take_along_axis(operand, positions, axis)] if values else []
+        return gathered + [positions] * indices
+
+    return by_merging
+
+
+@planner("sort", *BACKENDS)
+@planner("argsort", *BACKENDS)
+@planner("_sort_with_indices", *BACKENDS)
+def plan_sort(call: Call) -> Allocating:
+    (x,), name, results = call.operands, call.op.name, call.op.results(call)
+    direction = (call.params["descending"], False)
+    wanted = {"values": name != "argsort", "indices": name != "sort"}
+    sort: Callable[[Tensor], list[Any]] = (
+        _plan_sort(_lines(call), x, call.params["axis"], direction, **wanted)
+        if x.size
+        else lambda operand: [call.runtime.empty(spec) for spec in results]
     )
-    return call.runtime.prepare(kernel)  # type: ignore[no-any-return]
+    return Allocating((lambda t: sort(t)[0]) if len(results) == 1 else lambda t: tuple(sort(t)))
+
+
+@planner("_topk", *BACKENDS)
+def plan_topk(call: Call) -> Allocating:
+    (x,), lines, axis, k = call.operands, _lines(call), call.params["axis"], call.params["k"]
+    direction = (call.params["descending"],) * 2
+    if not _suits_radix(lines) or 2 * k > lines.length:
+        sort = _plan_sort(lines, x, axis, direction, values=False, indices=True)
+        first = (*[slice(None)] * axis, slice(k))
+        return Allocating(lambda operand: copy(sort(operand)[0][first]))
+    select = radix_select.plan(lines, order.trace_digits(x.dtype, *direction), k)
+    chosen = lines._replace(length=k)
+    sort_chosen = _plan_sort(chosen, chosen.spec, 1, direction, values=False, indices=True)
+
+    def top_indices(operand: Tensor) -> Tensor:
+        matrix = reshape(_as_lines(operand, axis), (lines.number, lines.length))
+        positions = select(matrix)
+        if k > 1:
+            (ranks,) = sort_chosen(take_along_axis(matrix, positions, 1))
+            positions = take_along_axis(positions, ranks, 1)
+        return _from_lines(positions, x, axis)
+
+    return Allocating(top_indices)
