@@ -8,7 +8,7 @@
 $include interface.cuh
 $include counting.cuh
 
-constexpr int RUN = ${run}, WARPS = THREADS / 32, TILE = THREADS * RUN, LOOK = ${look};
+constexpr int RUN = ${run}, WARPS = THREADS / 32, TILE = THREADS * RUN, LOOK = ${look % 100};
 constexpr u32 OWN = 1, FINAL = 2;
 using Raw = ${name_of(ports[0].type)};
 
@@ -22,19 +22,30 @@ $end
   u32 ticket;
 };
 
+__device__ inline u32 all_of(u32 a, u32 b, u32 c) {
+  asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(a) : "r"(b), "r"(c));
+  return a;
+}
+
 // The lanes that hold this digit. The instruction `match` is slower.
 __device__ inline u32 peers_of(u32 digit) {
-  u32 peers = ALL_LANES;
+  u32 alike[8];
   #pragma unroll
-  for (int bit = 0; bit < 8; ++bit) {
-    u32 alike;
+  for (int bit = 0; bit < 8; ++bit)
     asm volatile(
         "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
-        "vote.sync.ballot.b32 %0, set, 0xffffffff; @!set not.b32 %0, %0; }"
-        : "=r"(alike) : "r"(digit), "r"(1 << bit));
-    peers &= alike;
-  }
-  return peers;
+        "vote.sync.ballot.b32 %0, set, 0xffffffff; @!set mad.lo.s32 %0, %0, -1, -1; }"
+        : "=&r"(alike[bit]) : "r"(digit), "r"(1 << bit));
+  return all_of(all_of(alike[0], alike[1], alike[2]), all_of(alike[3], alike[4], alike[5]),
+                alike[6] & alike[7]);
+}
+
+// Keeps the compiler from adding a line's start to each 32-bit offset, in 64 bits.
+template <class T>
+__device__ inline T* settled(T* pointer) {
+  asm("" : "+l"(pointer));
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
 }
 
 __device__ inline void publish(u32* status, u32 value) {
@@ -69,7 +80,7 @@ __device__ inline void sort_tile(const Params& p, Shared& shared, u32 line, u32 
   const int thread = threadIdx.x, lane = thread % 32, warp = thread / 32;
   const int own = warp * 32 * RUN + lane;
   const i64 start = (i64)line * p.length, first = start + tile * TILE + own;
-  const u32 shift = p.shift;
+  u32 shift = p.shift;
   Raw raw[RUN];
   #pragma unroll
   for (int i = 0; i < RUN; ++i) raw[i] = FULL || own + 32 * i < count ? p.x[first + 32 * i] : Raw{};
@@ -113,13 +124,19 @@ $end
   }
   __syncthreads();
 
+  // Hides that the digits are those just counted: keeping them would spill registers.
+  shift = __shfl_sync(ALL_LANES, shift, 0);
   #pragma unroll
   for (int i = 0; i < RUN; ++i) {
+$if look > 100
+    const u32 rank = atomicAdd(&shared.ranks[warp][digit_at(i)], 1);
+$else
     const u32 digit = digit_at(i), peers = peers_of(digit);
     const int leader = 31 - __clz(peers), up_to_own = __popc(peers << (31 - lane));
     u32 rank = 0;
     if (lane == leader) rank = atomicAdd(&shared.ranks[warp][digit], up_to_own);
     rank = __shfl_sync(ALL_LANES, rank, leader) + up_to_own - 1;
+$end
     shared.elements[rank] = raw[i];
 $if indexed
     shared.positions[rank] = positions[i];
@@ -134,6 +151,10 @@ $end
   }
   __syncthreads();
 
+  auto* const out = settled(p.out + start);
+$if indexed
+  auto* const order = settled(p.order + start);
+$end
   #pragma unroll
   for (int i = 0; i < RUN; ++i) {
     const u32 rank = i * THREADS + thread;
@@ -141,10 +162,10 @@ $end
     const Raw element = shared.elements[rank];
     const u32 at = shared.shifts[digit_of(element, shift)] + rank;
 $if indexed
-    (p.order + start)[at] = {shared.positions[rank]};
+    order[at] = {shared.positions[rank]};
     if (p.keeps_values)
 $end
-    (p.out + start)[at] = element;
+    out[at] = element;
   }
 }
 

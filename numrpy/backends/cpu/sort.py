@@ -111,6 +111,7 @@ def _adopting(call: Call, compute: Callable[..., Array]) -> Allocating:
     def plan(x: Tensor) -> Tensor:
         made: list[Array] = []
         launcher(call, lambda array: made.append(np.ascontiguousarray(compute(array))))(x)
+        runtime.count_allocation(made[0])
         return runtime.from_host(made[0])  # type: ignore[no-any-return]
 
     return Allocating(plan)
