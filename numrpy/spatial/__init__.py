@@ -1,3 +1,6 @@
-"""Distances."""
+"""Distances between points, with the names and arguments of `scipy.spatial.distance`."""
 
-__all__: list[str] = []
+from numrpy.spatial.condensed import squareform
+from numrpy.spatial.distances import cdist, pdist
+
+__all__ = ["cdist", "pdist", "squareform"]

@@ -1,3 +1,5 @@
-"""Statistics."""
+"""Descriptive statistics, with the names and arguments of `scipy.stats`."""
 
-__all__: list[str] = []
+from numrpy.stats.descriptive import kurtosis, mode, skew
+
+__all__ = ["kurtosis", "mode", "skew"]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import numrpy as nr
+from numrpy.ops.quantiles import nanmedian, nanquantile
 from tests.support import values
 from tests.support.compare import assert_same_bits
 
@@ -92,6 +93,26 @@ def test_order_statistics_of_infinities_and_of_nothing(device):
     assert nr.median(nr.empty((0, 2), nr.float32), axis=1).shape == (0,)
 
 
+METHODS = """linear midpoint lower higher nearest inverted_cdf averaged_inverted_cdf hazen weibull
+closest_observation interpolated_inverted_cdf median_unbiased normal_unbiased"""
+
+
+@pytest.mark.parametrize("method", METHODS.split())
+def test_quantile_methods(device, rng, method):
+    x, q = rng.random((9, 8), np.float32), np.r_[np.arange(17) / 16, 0.013, 0.77]
+    holed = np.where(np.tri(9, 8, dtype=bool), x, np.nan)
+    for ours, numpys, data in [(nr.quantile, np.quantile, x), (nanquantile, np.nanquantile, holed)]:
+        got = ours(nr.asarray(data), q, 1, method=method).numpy()
+        np.testing.assert_allclose(got, numpys(data.astype(float), q, 1, method=method), rtol=3e-7)
+
+
+def test_order_statistics_of_only_nan(device):
+    x = nr.asarray([[np.nan] * 3, [np.nan, 4, 1]], nr.float32)
+    same(nanmedian(x, axis=1), [np.nan, 2.5])
+    same(nanquantile(x, 1, axis=1), [np.nan, 4])
+    same(nanmedian(x[:, :0], axis=1), [np.nan] * 2)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -106,7 +127,7 @@ def test_order_statistics_of_infinities_and_of_nothing(device):
         (lambda x: nr.searchsorted(x[0], 1, sorter=[0]), "sorter"),
         (lambda x: nr.quantile(x, np.nan), "from 0 to 1"),
         (lambda x: nr.percentile(x, 101), "from 0 to 100"),
-        (lambda x: nr.quantile(x, 0.5, method="hazen"), "no method"),
+        (lambda x: nr.quantile(x, 0.5, method="mean"), "no method"),
         (lambda x: nr.histogram(x, 0), "1 or more bins"),
         (lambda x: nr.histogram(x * np.nan), "finite"),
         (lambda x: nr.histogram(x, [2, 1]), "ascending"),
@@ -122,3 +143,10 @@ def test_an_axis_past_the_sort_limit_is_refused(monkeypatch, gpu):
     monkeypatch.setattr("numrpy.backends.gpu.sort._MAX_LENGTH", 776)
     with pytest.raises(nr.ShapeError, match="limit of 776"):
         nr.argsort(nr.ones(777, nr.int16))
+
+
+@pytest.mark.parametrize("function", [nr.stats.skew, nr.stats.kurtosis, nr.stats.mode])
+def test_statistics_refuse_bad_input(function):
+    for x, policy, message in [(np.nan, "raise", "NaN"), (1, "skip", "one of"), (1j, "omit", "abs")]:
+        with pytest.raises(nr.NumrpyError, match=message):
+            function([x, 2], nan_policy=policy)
