@@ -20,7 +20,9 @@ def distances() -> Iterator[Row]:
         exact = peer(a[::64].double(), b.double(), p).cpu().numpy()
         errors, timers = [], [wall_clock(partial(peer, a, b, p), torch.cuda.synchronize, 1)]
         for device in ("cuda", "webgpu"):
-            work = partial(nr.spatial.cdist, *(nr.from_dlpack(x).on(device) for x in (a, b)), metric)
+            work = partial(
+                nr.spatial.cdist, *(nr.from_dlpack(x).on(device) for x in (a, b)), metric
+            )
             errors.append(checked_error(work()[::64], exact, 1e-6))
             timers.append(wall_clock(work, partial(nr.synchronize, device), 5))
         torchs, cuda, webgpu = medians(*timers, rounds=3)

@@ -44,7 +44,7 @@ def _is_nan(bits: Value, dtype: DType) -> Value:
         return BOOL(False)
     highest = dt.largest(dtype) if dtype == dt.float8_e4m3fn else np.inf
     limit = np.array(highest, dtype).view(f"u{dtype.itemsize}").item()
-    return (bits & (2 ** (8 * dtype.itemsize - 1) - 1)) > int(limit)
+    return (bits & ((1 << 8 * dtype.itemsize - 1) - 1)) > int(limit)
 
 
 def _ordered(bits: Value, dtype: DType, descending: bool, nan_first: bool) -> Value:

@@ -1,4 +1,4 @@
-"""Distances between rows. Each is a fold of differences, so nearby points suffer no cancellation."""
+"""Distances between rows. Each folds their differences, so near points suffer no cancellation."""
 
 import math
 import numbers

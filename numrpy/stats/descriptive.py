@@ -47,7 +47,9 @@ def _float_dtype(x: Tensor) -> DType:
     return dt.arithmetic_dtype(x.dtype) if x.dtype in dt.FLOATS else x.runtime.defaults.real
 
 
-def _standardized(x: Tensor, order: int, axis: tuple[int, ...], omits: bool) -> tuple[Tensor, Tensor]:
+def _standardized(
+    x: Tensor, order: int, axis: tuple[int, ...], omits: bool
+) -> tuple[Tensor, Tensor]:
     """The third or fourth standardized moment and the count, with the reduced axes kept."""
     x = astype(x, dt.working_dtype(_float_dtype(x)), copy=False)
     if x.size == 0:

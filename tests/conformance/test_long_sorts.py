@@ -10,7 +10,9 @@ from tests.support.compare import assert_same_bits
 
 ON_ANY_ADAPTER = (nr.float32, nr.int64)
 REAL = [
-    pytest.param(dtype, marks=() if dtype in ON_ANY_ADAPTER else pytest.mark.hardware, id=str(dtype))
+    pytest.param(
+        dtype, marks=() if dtype in ON_ANY_ADAPTER else pytest.mark.hardware, id=str(dtype)
+    )
     for dtype in values.ALL
     if dtype.kind != "c"
 ]

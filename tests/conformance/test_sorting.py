@@ -147,6 +147,10 @@ def test_an_axis_past_the_sort_limit_is_refused(monkeypatch, gpu):
 
 @pytest.mark.parametrize("function", [nr.stats.skew, nr.stats.kurtosis, nr.stats.mode])
 def test_statistics_refuse_bad_input(function):
-    for x, policy, message in [(np.nan, "raise", "NaN"), (1, "skip", "one of"), (1j, "omit", "abs")]:
+    for x, policy, message in [
+        (np.nan, "raise", "NaN"),
+        (1, "skip", "one of"),
+        (1j, "omit", "abs"),
+    ]:
         with pytest.raises(nr.NumrpyError, match=message):
             function([x, 2], nan_policy=policy)

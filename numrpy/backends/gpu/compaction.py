@@ -62,7 +62,10 @@ class Compaction:
         """It takes the result, what `marking` gave and, unless it stores positions, a vector."""
         lines = self.lines
         ports = [Port("out", dtype, writes=True), Port("masks", dt.uint32)]
-        ports += [Port("ends", self.counter), *([] if stores == "positions" else [Port("x", dtype)])]
+        ports += [
+            Port("ends", self.counter),
+            *([] if stores == "positions" else [Port("x", dtype)]),
+        ]
         kernel = Kernel(
             "compact",
             ports,

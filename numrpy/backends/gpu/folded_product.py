@@ -44,7 +44,11 @@ def plan_folded_product(call: Call) -> Allocating:
     side, pairs = _tile_side(call, product), batch.size * product.m * product.n
     tiles = {"tiles_m": ceil_div(product.m, side or 1), "tiles_n": ceil_div(product.n, side or 1)}
     groups = batch.size * tiles["tiles_m"] * tiles["tiles_n"]
-    room = runtime.resident_groups // 4 // groups if side else runtime.resident_groups * THREADS // pairs
+    room = (
+        runtime.resident_groups // 4 // groups
+        if side
+        else runtime.resident_groups * THREADS // pairs
+    )
     span = min(max(ceil_div(product.k, max(room, 1)), _LEAST_SPAN), _MOST_SPAN)
     splits = ceil_div(product.k, span)
     parts = make_spec(runtime, result.dtype, (splits, *result.shape))
@@ -66,7 +70,8 @@ def plan_folded_product(call: Call) -> Allocating:
             splits * groups if side else ceil_div(splits * pairs, THREADS),
             fields,
             {"batch": batch},
-            traced._asdict() | ({"is_doubtful": folds.trace_doubt(result.dtype)} if repairs else {}),
+            traced._asdict()
+            | ({"is_doubtful": folds.trace_doubt(result.dtype)} if repairs else {}),
             {"number": traced.value_of.result, "weight": traced.weight_of.result}
             | {"state": traced.start.result, "quads": side // 64}
             | {"weighted": weights is not None, "repairs": repairs},

@@ -119,7 +119,12 @@ def plan(
                 {**lines.fields, "tiles": tiles, "groups": lines.number * tiles, "shift": 8 * byte}
                 | {"keeps_values": int(values or not is_last)},
                 functions={"digit_of": digit_of},
-                slots={"run": tiling.run, "blocks": tiling.blocks, "indexed": indices, "look": tiling.look},
+                slots={
+                    "run": tiling.run,
+                    "blocks": tiling.blocks,
+                    "indexed": indices,
+                    "look": tiling.look,
+                },
                 threads=tiling.threads,
                 shared_bytes=tiling.size * (dtype.itemsize + 4 * indices)
                 + 4 * _DIGITS * (tiling.threads // 32 + 1)

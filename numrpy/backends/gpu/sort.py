@@ -81,7 +81,8 @@ def plan_sort(call: Call) -> Allocating:
         if x.size
         else lambda operand: [call.runtime.empty(spec) for spec in results]
     )
-    return Allocating((lambda t: sort(t)[0]) if len(results) == 1 else lambda t: tuple(sort(t)))
+    plan: Callable[..., Any] = (lambda t: tuple(sort(t))) if results[1:] else lambda t: sort(t)[0]
+    return Allocating(plan)
 
 
 @planner("_topk", *BACKENDS)
