@@ -62,9 +62,10 @@ def _gpu_rows(name: str, x: Any, ours: Any, by_torch: Any, by_cupy: Any) -> Iter
         work()
         timers.append(wall_clock(work, torch.cuda.synchronize, 3))
     times = medians(*timers, rounds=3)
+    has_target = x.ndim == 1 and not name.startswith("nonzero")
     best, peer = min(zip(times[len(TARGETS) :], peers, strict=True))
     for (device, target), time in zip(TARGETS.items(), times, strict=False):
-        yield Row(f"{name}, {device}", peer, time, best, target if x.ndim == 1 else None, 0)
+        yield Row(f"{name}, {device}", peer, time, best, target if has_target else None, 0)
 
 
 @suite("cuda", "webgpu")
@@ -89,7 +90,7 @@ def sorting_cpu() -> Iterator[Row]:
         ("top 100 of 2^21 float32", x, lambda a: nr.topk(a, 100).values, top_by_partition),
         ("unique of 2^21 float32", x, nr.unique, np.unique),
         ("unique of 2^21 int64", labels, nr.unique, np.unique),
-        ("nonzero of 2^21 bool", x > 0, nr.flatnonzero, np.flatnonzero),
+        ("nonzero of 2^24 bool", np.tile(x > 0, 8), nr.flatnonzero, np.flatnonzero),
         ("median of 2^21 float32", x, nr.median, np.median),
     ]
     for name, data, ours, numpys in works:

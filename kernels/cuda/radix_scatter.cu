@@ -8,7 +8,8 @@
 $include interface.cuh
 $include counting.cuh
 
-constexpr int RUN = ${run}, WARPS = THREADS / 32, TILE = THREADS * RUN, LOOK = ${look % 100};
+constexpr int RUN = ${run}, WARPS = THREADS / 32, TILE = THREADS * RUN;
+constexpr int LOOK = 4;  // earlier tiles to ask at once
 constexpr u32 OWN = 1, FINAL = 2;
 using Raw = ${name_of(ports[0].type)};
 
@@ -34,7 +35,7 @@ __device__ inline u32 peers_of(u32 digit) {
   for (int bit = 0; bit < 8; ++bit)
     asm volatile(
         "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
-        "vote.sync.ballot.b32 %0, set, 0xffffffff; @!set mad.lo.s32 %0, %0, -1, -1; }"
+        "vote.sync.ballot.b32 %0, set, 0xffffffff; @!set not.b32 %0, %0; }"
         : "=&r"(alike[bit]) : "r"(digit), "r"(1 << bit));
   return all_of(all_of(alike[0], alike[1], alike[2]), all_of(alike[3], alike[4], alike[5]),
                 alike[6] & alike[7]);
@@ -81,6 +82,8 @@ __device__ inline void sort_tile(const Params& p, Shared& shared, u32 line, u32 
   const int own = warp * 32 * RUN + lane;
   const i64 start = (i64)line * p.length, first = start + tile * TILE + own;
   u32 shift = p.shift;
+  const i64 counts = ((i64)line * sizeof(Params::Stored_x) + shift / 8) * 256;
+  const u32 in_line = thread < 256 ? p.counts[counts + thread] : 0;
   Raw raw[RUN];
   #pragma unroll
   for (int i = 0; i < RUN; ++i) raw[i] = FULL || own + 32 * i < count ? p.x[first + 32 * i] : Raw{};
@@ -97,7 +100,18 @@ $end
   };
   #pragma unroll
   for (int i = 0; i < RUN; ++i) atomicAdd(&shared.ranks[warp][digit_at(i)], 1);
-  __syncthreads();
+  if (__syncthreads_or(in_line == p.length)) {  // one digit, as in small integers' high bytes
+    #pragma unroll
+    for (int i = 0; i < RUN; ++i) {
+      if (!FULL && own + 32 * i >= count) break;
+$if indexed
+      p.order[first + 32 * i] = {positions[i]};
+      if (p.keeps_values)
+$end
+      p.out[first + 32 * i] = raw[i];
+    }
+    return;
+  }
 
   u32* const status = p.status + (i64)shared.ticket * 256 + thread;
   u32 total = 0, place = 0;
@@ -107,8 +121,7 @@ $end
     if (tile) publish(status, total << 2 | OWN);
   }
   if (!tile) {
-    const i64 counts = ((i64)line * sizeof(Params::Stored_x) + shift / 8) * 256;
-    place = sum_before(thread < 256 ? p.counts[counts + thread] : 0);
+    place = sum_before(in_line);
     if (thread < 256) publish(status, (place + total) << 2 | FINAL);
     __syncthreads();
   }
@@ -128,15 +141,11 @@ $end
   shift = __shfl_sync(ALL_LANES, shift, 0);
   #pragma unroll
   for (int i = 0; i < RUN; ++i) {
-$if look > 100
-    const u32 rank = atomicAdd(&shared.ranks[warp][digit_at(i)], 1);
-$else
     const u32 digit = digit_at(i), peers = peers_of(digit);
     const int leader = 31 - __clz(peers), up_to_own = __popc(peers << (31 - lane));
     u32 rank = 0;
     if (lane == leader) rank = atomicAdd(&shared.ranks[warp][digit], up_to_own);
     rank = __shfl_sync(ALL_LANES, rank, leader) + up_to_own - 1;
-$end
     shared.elements[rank] = raw[i];
 $if indexed
     shared.positions[rank] = positions[i];

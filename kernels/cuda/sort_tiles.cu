@@ -6,9 +6,27 @@ $include sort_items.cuh
 struct Place { Index line, position; };
 
 __device__ inline Place place_of(const Params& p, int slot) {
-  const int width = p.width;
-  const Index run = (Index)blockIdx.x * (TILE / width) + slot / width;
-  return {run / p.tiles, run % p.tiles * TILE + slot % width};
+  if (p.tiles > 1) return {(Index)(blockIdx.x / (u32)p.tiles), (Index)(blockIdx.x % (u32)p.tiles) * TILE + slot};
+  const int bits = __ffs(p.width) - 1;
+  return {(Index)blockIdx.x * (TILE >> bits) + (slot >> bits), slot & (p.width - 1)};
+}
+
+__device__ inline void order(Item& low, Item& high) {
+  const Item a = low, b = high;
+  const bool swaps = precedes(b, a);
+  low = swaps ? b : a;
+  high = swaps ? a : b;
+}
+
+// Two stages of the network, at `gap` and half that, on four items in registers; or the last alone.
+__device__ inline void exchange(Item* items, int gap, bool mirrors) {
+  const int near = max(gap / 2, 1), far = mirrors ? 2 * gap - 1 : 2 * near;
+  const int first = 4 * threadIdx.x - 3 * (threadIdx.x & (near - 1)), second = first + near;
+  Item a = items[first], b = items[second], c = items[first ^ far], d = items[second ^ far];
+  if (gap > 1) order(a, c), order(b, d);
+  order(a, b);
+  if (mirrors) order(d, c); else order(c, d);
+  items[first] = a, items[second] = b, items[first ^ far] = c, items[second ^ far] = d;
 }
 
 KERNEL(__launch_bounds__(THREADS)) {
@@ -23,17 +41,9 @@ KERNEL(__launch_bounds__(THREADS)) {
   __syncthreads();
 
   for (int half = 1; half < p.width; half *= 2) {
-    for (int gap = half; gap > 0; gap /= 2) {
-      for (int pair = threadIdx.x; pair < TILE / 2; pair += THREADS) {
-        const int low = 2 * pair - (pair & (gap - 1));
-        // A merge starts by mirroring, so that every run ascends.
-        const int high = low ^ (gap == half ? 2 * gap - 1 : gap);
-        const Item a = items[low], b = items[high];
-        if (precedes(b, a)) {
-          items[low] = b;
-          items[high] = a;
-        }
-      }
+    for (int gap = half; gap > 0; gap /= 4) {
+      // A merge starts by mirroring, so that every run ascends.
+      if (threadIdx.x < TILE / 4) exchange(items, gap, gap == half && gap > 1);
       __syncthreads();
     }
   }

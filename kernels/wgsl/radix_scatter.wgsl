@@ -76,7 +76,10 @@ $end
   var earlier = 0u;
   if (tile > 0u) { earlier = load_ends((group - 1u) * 256u + thread); }
   let own = load_ends(group * 256u + thread) - earlier;
-  let in_line = load_ends((group - tile + params.tiles - 1u) * 256u + thread);
+  let line_ends = (group - tile + params.tiles - 1u) * 256u;
+  let in_line = load_ends(line_ends + thread);
+  // A line with one digit, as in small integers' high bytes, is in order already.
+  let is_mixed = load_ends(line_ends + digit_of(load_x(start), params.shift)) != params.length;
   shifts[thread] = start + earlier + sum_over_threads(thread, in_line - own).before;
   workgroupBarrier();
 
@@ -85,7 +88,7 @@ $for i in range(run)
   scratch[slot${i}] = (select(255u, digit_of(raw${i}, params.shift), slot${i} < count) << 12u) | slot${i};
 $end
   workgroupBarrier();
-  for (var shift = 12u; shift < 20u; shift += 4u) { order_items(thread, shift); }
+  for (var shift = 12u; is_mixed && shift < 20u; shift += 4u) { order_items(thread, shift); }
 $for i in range(run)
   let item${i} = scratch[slot${i}];
 $end

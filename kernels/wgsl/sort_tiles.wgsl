@@ -5,8 +5,39 @@ $include sort_items.wgsl
 
 // The line, and the position in it, that a slot of the tile stands for.
 fn place_of(group: u32, slot: u32) -> vec2<u32> {
-  let run = group * (TILE / params.width) + slot / params.width;
-  return vec2(run / params.tiles, run % params.tiles * TILE + slot % params.width);
+  if (params.tiles > 1u) { return vec2(group / params.tiles, group % params.tiles * TILE + slot); }
+  let bits = firstTrailingBit(params.width);
+  return vec2(group * (TILE >> bits) + (slot >> bits), slot & (params.width - 1u));
+}
+
+fn order(low: ptr<function, Item>, high: ptr<function, Item>) {
+  let was_low = *low;
+  if (precedes(*high, was_low)) {
+    *low = *high;
+    *high = was_low;
+  }
+}
+
+// Two stages of the network, at `gap` and half that, on four items in registers; or the last alone.
+fn exchange(thread: u32, gap: u32, mirrors: bool) {
+  let near = max(gap / 2u, 1u);
+  let far = select(2u * near, 2u * gap - 1u, mirrors);
+  let first = 4u * thread - 3u * (thread & (near - 1u));
+  let second = first + near;
+  var a = items[first];
+  var b = items[second];
+  var c = items[first ^ far];
+  var d = items[second ^ far];
+  if (gap > 1u) {
+    order(&a, &c);
+    order(&b, &d);
+  }
+  order(&a, &b);
+  if (mirrors) { order(&d, &c); } else { order(&c, &d); }
+  items[first] = a;
+  items[second] = b;
+  items[first ^ far] = c;
+  items[second ^ far] = d;
 }
 
 @compute @workgroup_size(THREADS)
@@ -22,18 +53,9 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
   workgroupBarrier();
 
   for (var half = 1u; half < params.width; half *= 2u) {
-    for (var gap = half; gap > 0u; gap /= 2u) {
-      for (var pair = thread; pair < TILE / 2u; pair += THREADS) {
-        let low = 2u * pair - (pair & (gap - 1u));
-        // A merge starts by mirroring, so that every run ascends.
-        let high = low ^ select(gap, 2u * gap - 1u, gap == half);
-        let a = items[low];
-        let b = items[high];
-        if (precedes(b, a)) {
-          items[low] = b;
-          items[high] = a;
-        }
-      }
+    for (var gap = half; gap > 0u; gap /= 4u) {
+      // A merge starts by mirroring, so that every run ascends.
+      if (thread < TILE / 4u) { exchange(thread, gap, gap == half && gap > 1u); }
       workgroupBarrier();
     }
   }

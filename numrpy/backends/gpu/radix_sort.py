@@ -28,7 +28,6 @@ class Tiling(NamedTuple):
     threads: int
     run: int  # elements for each thread
     blocks: int = 1  # that a CUDA multiprocessor should hold
-    look: int = 4
 
     @property
     def size(self) -> int:
@@ -41,7 +40,7 @@ def _tiling(lines: Lines, indexed: bool) -> Tiling:
     if lines.length <= 2**14:
         return Tiling(256, 8, 4)
     words = ceil_div(lines.dtype.itemsize, 4) + indexed
-    return {1: Tiling(384, 20, 3), 2: Tiling(384, 16, 2), 3: Tiling(384, 12, 2)}[words]
+    return {1: Tiling(256, 32, 3), 2: Tiling(384, 16, 2), 3: Tiling(384, 12, 2)}[words]
 
 
 class _Guide(NamedTuple):
@@ -123,7 +122,6 @@ def plan(
                     "run": tiling.run,
                     "blocks": tiling.blocks,
                     "indexed": indices,
-                    "look": tiling.look,
                 },
                 threads=tiling.threads,
                 shared_bytes=tiling.size * (dtype.itemsize + 4 * indices)

@@ -9,7 +9,7 @@ from numrpy.backends.gpu.kernel import BACKENDS
 from numrpy.backends.gpu.lines import Lines, dense
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Allocating, Call
-from numrpy.core.spec import Spec, make_spec
+from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
 from numrpy.errors import ShapeError
 from numrpy.ops.casting import copy
@@ -49,35 +49,32 @@ def _from_lines(matrix: Tensor, like: Spec, axis: int) -> Tensor:
 
 
 def _plan_sort(
-    lines: Lines, x: Spec, axis: int, direction: tuple[bool, bool], *, values: bool, indices: bool
+    lines: Lines, x: Spec, axis: int, direction: tuple[bool, bool], stores: tuple[str, ...], k: int
 ) -> Callable[[Tensor], list[Tensor]]:
-    """`direction` is whether to descend, and whether NaN then comes first."""
-    runtime = lines.runtime
-    if _suits_radix(lines):
-        digit_of = order.trace_digits(x.dtype, *direction).digit_of
-        sort = radix_sort.plan(lines, digit_of, values=values, indices=indices)
-        return lambda t: [_from_lines(each, x, axis) for each in sort(_as_lines(t, axis))]
-    result = make_spec(runtime, runtime.defaults.signed, x.shape)
-    merge = merge_sort.plan(runtime, x, result, axis, order.trace(x.dtype, *direction))
+    """To the first `k` "values" or "indices" of each line, or both.
 
-    def by_merging(operand: Tensor) -> list[Tensor]:
-        positions = runtime.empty(result)
-        merge(positions, operand)
-        gathered = [take_along_axis(operand, positions, axis)] if values else []
-        return gathered + [positions] * indices
+    `direction` is whether to descend, and whether NaN then comes first.
+    """
+    if not _suits_radix(lines):
+        return merge_sort.plan(lines.runtime, x, axis, order.trace(x.dtype, *direction), stores, k)
+    digit_of = order.trace_digits(x.dtype, *direction).digit_of
+    sort = radix_sort.plan(lines, digit_of, values="values" in stores, indices="indices" in stores)
 
-    return by_merging
+    def by_radix(operand: Tensor) -> list[Tensor]:
+        results = sort(_as_lines(operand, axis))
+        return [_from_lines(t if k == lines.length else copy(t[:, :k]), x, axis) for t in results]
+
+    return by_radix
 
 
 @planner("sort", *BACKENDS)
 @planner("argsort", *BACKENDS)
 @planner("_sort_with_indices", *BACKENDS)
 def plan_sort(call: Call) -> Allocating:
-    (x,), name, results = call.operands, call.op.name, call.op.results(call)
-    direction = (call.params["descending"], False)
-    wanted = {"values": name != "argsort", "indices": name != "sort"}
-    sort: Callable[[Tensor], list[Any]] = (
-        _plan_sort(_lines(call), x, call.params["axis"], direction, **wanted)
+    (x,), axis, results = call.operands, call.params["axis"], call.op.results(call)
+    stores = {"sort": ("values",), "argsort": ("indices",)}.get(call.op.name, ("values", "indices"))
+    sort: Callable[[Tensor], list[Tensor]] = (
+        _plan_sort(_lines(call), x, axis, (call.params["descending"], False), stores, x.shape[axis])
         if x.size
         else lambda operand: [call.runtime.empty(spec) for spec in results]
     )
@@ -90,12 +87,11 @@ def plan_topk(call: Call) -> Allocating:
     (x,), lines, axis, k = call.operands, _lines(call), call.params["axis"], call.params["k"]
     direction = (call.params["descending"],) * 2
     if not _suits_radix(lines) or 2 * k > lines.length:
-        sort = _plan_sort(lines, x, axis, direction, values=False, indices=True)
-        first = (*[slice(None)] * axis, slice(k))
-        return Allocating(lambda operand: copy(sort(operand)[0][first]))
+        sort = _plan_sort(lines, x, axis, direction, ("indices",), k)
+        return Allocating(lambda operand: sort(operand)[0])
     select = radix_select.plan(lines, order.trace_digits(x.dtype, *direction), k)
     chosen = lines._replace(length=k)
-    sort_chosen = _plan_sort(chosen, chosen.spec, 1, direction, values=False, indices=True)
+    sort_chosen = _plan_sort(chosen, chosen.spec, 1, direction, ("indices",), k)
 
     def top_indices(operand: Tensor) -> Tensor:
         matrix = reshape(_as_lines(operand, axis), (lines.number, lines.length))
