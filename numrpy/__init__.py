@@ -213,7 +213,7 @@ from numrpy.ops.padding import pad
 from numrpy.ops.polar import angle, complex
 from numrpy.ops.products import dot, inner, kron, outer, tensordot, vdot, vecdot
 from numrpy.ops.putting import masked_fill, put, put_along_axis
-from numrpy.ops.quantiles import median, percentile, quantile
+from numrpy.ops.quantiles import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 from numrpy.ops.rearranging import diff, meshgrid, roll, sliding_window_view, tile
 from numrpy.ops.reductions import (
     all,
@@ -450,8 +450,11 @@ __all__ = [
     "nancumsum",
     "nanmax",
     "nanmean",
+    "nanmedian",
     "nanmin",
+    "nanpercentile",
     "nanprod",
+    "nanquantile",
     "nanstd",
     "nansum",
     "nanvar",

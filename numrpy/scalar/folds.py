@@ -94,7 +94,6 @@ def trace(combine: str, reduce: str, source: DType, result: DType, weighted: boo
 
     start = ir.trace("start", lambda: reduction.start(result), [])
     stepping = ir.trace("step", step, [start.result, operand, operand, number, number])
-    stepping.strict = reduce == "norm"
     return TracedFold(
         ir.trace("value_of", value_of, [codec.raw_type(source)]),
         ir.trace("weight_of", lambda raw: codec.decode(raw, result), [codec.raw_type(result)]),

@@ -66,6 +66,10 @@ def test_many_lines_along_a_middle_axis(device, rng):
     check_topk(x, (2, 600), axis=1)
 
 
+def test_lines_whose_elements_share_bytes(device, rng):
+    check_sorts(rng.integers(0, [[200], [70_000], [1]], (3, 12_000)), descending=True)
+
+
 def test_the_first_of_equal_elements_win(device):
     x = np.zeros(50_000, np.float32)
     x[::3], x[-5] = -0.0, 1

@@ -1,4 +1,4 @@
-"""Scans, and the positions of nonzero elements, in NumPy."""
+"""Scans in NumPy."""
 
 import numpy as np
 
@@ -30,19 +30,5 @@ def plan_scan(call: Call) -> Launch:
             accumulate(x, axis, working, out)
         else:
             host_cast.cast_into(accumulate(x, axis, working), out)
-
-    return launcher(call, compute)
-
-
-@planner("_true_positions", "cpu")
-def plan_true_positions(call: Call) -> Launch:
-    return launcher(call, lambda out, mask: np.copyto(out, np.flatnonzero(mask)))
-
-
-@planner("_first_positions", "cpu")
-def plan_first_positions(call: Call) -> Launch:
-    def compute(out: Array, x: Array) -> None:
-        starts = np.flatnonzero(np.diff(x, prepend=0))
-        out[x[starts] - 1] = starts
 
     return launcher(call, compute)

@@ -5,7 +5,6 @@ those totals, and the scan of each tile from the total before it.
 from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.backends.gpu.kernel import (
-    BACKENDS,
     THREADS,
     Kernel,
     Port,
@@ -113,16 +112,3 @@ def _plan_level(call: Call, lines: Lines, *, of_states: bool) -> Launch:
 def plan_scan(call: Call) -> Launch:
     lines = Lines(call.params["axis"], call.result, *call.operands)
     return _plan_level(call, lines, of_states=False)
-
-
-@planner("_first_positions", *BACKENDS)
-def plan_first_positions(call: Call) -> Launch:
-    (x,) = call.operands
-    kernel = Kernel(
-        "first_positions",
-        [Port("out", call.result.dtype, writes=True), Port("x", x.dtype)],
-        ceil_div(x.size, THREADS),
-        {"length": x.size, "x_along": x.strides[0], "count": call.result.size},
-        wide=needs_wide_index(call.result, x),
-    )
-    return call.runtime.prepare(kernel)  # type: ignore[no-any-return]

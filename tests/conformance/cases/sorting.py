@@ -175,4 +175,7 @@ case(
     [*FEW, nr.float16],
 )
 case("percentile", spread_samples([[[12.5], [80]]]), spread_oracle(np.percentile), FEW)
+case("nanmedian", spread_samples(()), spread_oracle(np.nanmedian), FEW)
+case("nanquantile", spread_samples([[0, 0.37, 1]]), spread_oracle(np.nanquantile), FEW)
+case("nanpercentile", spread_samples([30]), spread_oracle(np.nanpercentile), FEW)
 case("histogram", histogram_samples, histogram_oracle, FEW, reads_scalars=True)
