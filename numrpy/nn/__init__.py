@@ -15,6 +15,8 @@ from numrpy.nn.activations import (
 )
 from numrpy.nn.attention import scaled_dot_product_attention
 from numrpy.nn.channel_norms import batch_norm, group_norm, instance_norm
+from numrpy.nn.convolution import conv1d, conv2d, conv_transpose1d, conv_transpose2d
+from numrpy.nn.dropout import dropout
 from numrpy.nn.exponentials import log_softmax, softmax
 from numrpy.nn.lookup import embedding, one_hot
 from numrpy.nn.norms import add_layer_norm, add_rms_norm, layer_norm, rms_norm
@@ -24,6 +26,11 @@ __all__ = [
     "add_layer_norm",
     "add_rms_norm",
     "batch_norm",
+    "conv1d",
+    "conv2d",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "dropout",
     "elu",
     "embedding",
     "gelu",
