@@ -6,89 +6,26 @@ but always in 64 bits, so they serve for stacks of small matrices.
 
 import math
 from collections.abc import Callable
-from functools import cache, wraps
 from typing import Any
 
 import numpy as np
 
 from numrpy import dtypes as dt
-from numrpy.core.quiet import quiet
+from numrpy.backends.cpu.lapack import SMALL, each_matrix, lapack_routine, on_arrays
 from numrpy.core.routine import driver
 from numrpy.core.runtime import Array
 from numrpy.core.tensor import Tensor
-from numrpy.dtypes import DType
-from numrpy.errors import OutOfMemoryError
 from numrpy.linalg import factorizations
-from numrpy.linalg.status import INDEFINITE, SINGULAR, check_factors, fail
+from numrpy.linalg.status import INDEFINITE, check_factors
 
 __all__: list[str] = []
 
-_SMALL = 32  # the order up to which a loop in Python costs more than 64-bit arithmetic
 _WORK_PER_COLUMN = 64  # at least LAPACK's block size
-_PREFIXES = {dt.float32: "s", dt.float64: "d", dt.complex64: "c", dt.complex128: "z"}
-
-
-@cache
-def _lapack(name: str, dtype: DType) -> Any:
-    from scipy.linalg import lapack
-
-    if name == "orgqr" and dtype in dt.COMPLEX:
-        name = "ungqr"
-    return getattr(lapack, _PREFIXES[dtype] + name)
-
-
-def _on_arrays(compute: Callable[..., Any]) -> Callable[..., Any]:
-    """A driver from a function that takes arrays and makes fresh ones."""
-
-    @wraps(compute)
-    def drive(*operands: Tensor, **params: Any) -> Any:
-        runtime: Any = operands[0].runtime
-        runtime.stats.launches += 1
-        try:
-            made = quiet().run(compute, *[x._data for x in operands], **params)
-        except MemoryError:
-            raise OutOfMemoryError(
-                f"{compute.__name__.lstrip('_')}: out of host memory for shape "
-                f"{operands[0].shape}; free other tensors or work in smaller batches"
-            ) from None
-        results = []
-        for array in map(np.asarray, made if isinstance(made, tuple) else (made,)):
-            runtime.count_allocation(array)
-            results.append(runtime.from_host(array))
-        return tuple(results) if isinstance(made, tuple) else results[0]
-
-    return drive
-
-
-def _each(
-    compute: Callable[..., Any], *stacks: Array, op: str | None = None, problem: str = SINGULAR
-) -> Any:
-    """Stack what `compute` gives for each matrix. Its last result is LAPACK's `info`."""
-    batch = stacks[0].shape[:-2]
-    results: list[Array] = []
-    indices: Any = (range(*batch) if len(batch) == 1 else np.ndindex(batch)) if batch else [()]
-    for position, index in enumerate(indices):
-        *made, info = compute(*[stack[index] for stack in stacks])
-        if info and op:
-            fail(op, batch, position, problem.format(info))
-        if not batch:
-            results = made
-            break
-        results = results or [_stack_like(batch, x) for x in made]
-        for result, x in zip(results, made, strict=True):
-            result[index] = x
-    return tuple(results) if len(results) > 1 else results[0]
-
-
-def _stack_like(batch: tuple[int, ...], x: Array) -> Array:
-    if x.flags.c_contiguous:
-        return np.empty((*batch, *x.shape), x.dtype)
-    return np.empty((*batch, *x.shape[::-1]), x.dtype).mT
 
 
 def _by_numpy(compute: Callable[..., Any], a: Array, *others: Any) -> Any:
     """None if the stack does not suit NumPy, or if it fails, since NumPy does not say where."""
-    if a.ndim == 2 or max(a.shape[-2:]) > _SMALL:
+    if a.ndim == 2 or max(a.shape[-2:]) > SMALL:
         return None
     try:
         return compute(a, *others)
@@ -97,38 +34,38 @@ def _by_numpy(compute: Callable[..., Any], a: Array, *others: Any) -> Any:
 
 
 @driver("_lu_factor", "cpu")
-@_on_arrays
+@on_arrays
 def _lu_factor(a: Array) -> Any:
-    return _each(_lapack("getrf", a.dtype), a)
+    return each_matrix(lapack_routine("getrf", a.dtype), a)
 
 
 @driver("_solve", "cpu")
-@_on_arrays
+@on_arrays
 def _solve(a: Array, b: Array, *, op: str) -> Any:
     if (x := _by_numpy(np.linalg.solve, a, b)) is not None:
         return x
-    getrf, getrs = _lapack("getrf", a.dtype), _lapack("getrs", a.dtype)
+    getrf, getrs = lapack_routine("getrf", a.dtype), lapack_routine("getrs", a.dtype)
 
     def one(matrix: Array, sides: Array) -> Any:
         factors, pivots, info = getrf(matrix)
         return getrs(factors, pivots, sides)[0], info
 
-    return _each(one, a, b, op=op)
+    return each_matrix(one, a, b, op=op)
 
 
 @driver("_inv", "cpu")
-@_on_arrays
+@on_arrays
 def _inv(a: Array) -> Any:
     if (inverse := _by_numpy(np.linalg.inv, a)) is not None:
         return inverse
-    getrf, getri = _lapack("getrf", a.dtype), _lapack("getri", a.dtype)
+    getrf, getri = lapack_routine("getrf", a.dtype), lapack_routine("getri", a.dtype)
 
     def one(matrix: Array) -> Any:
         factors, pivots, _ = getrf(matrix)
         return getri(factors, pivots, _WORK_PER_COLUMN * len(matrix), overwrite_lu=True)
 
     # Through the transpose, the small residual is that of `a @ inverse`, as on the GPUs.
-    return _each(one, a.mT, op="inv").mT
+    return each_matrix(one, a.mT, op="inv").mT
 
 
 @driver("_lu_solve", "cpu")
@@ -139,26 +76,26 @@ def _checked_lu_solve(factors: Tensor, pivots: Tensor, b: Tensor, *, trans: int)
     return _lu_solve(factors, pivots, b, trans=trans)
 
 
-@_on_arrays
+@on_arrays
 def _lu_solve(factors: Array, pivots: Array, b: Array, *, trans: int) -> Any:
-    getrs = _lapack("getrs", b.dtype)
+    getrs = lapack_routine("getrs", b.dtype)
     # The wrapper counts the pivots from 1 in place for a moment, which another thread could see.
-    return _each(lambda *args: getrs(*args, trans), factors, pivots.copy(), b)
+    return each_matrix(lambda *args: getrs(*args, trans), factors, pivots.copy(), b)
 
 
 @driver("_solve_triangular", "cpu")
-@_on_arrays
+@on_arrays
 def _solve_triangular(a: Array, b: Array, *, lower: bool, unit: bool, op: str | None) -> Any:
-    trtrs = _lapack("trtrs", a.dtype)
+    trtrs = lapack_routine("trtrs", a.dtype)
     if a.strides[-1] == a.itemsize:  # its transpose is in LAPACK's order, and needs no copy
-        return _each(lambda t, sides: trtrs(t, sides, not lower, 1, unit), a.mT, b, op=op)
-    return _each(lambda t, sides: trtrs(t, sides, lower, 0, unit), a, b, op=op)
+        return each_matrix(lambda t, sides: trtrs(t, sides, not lower, 1, unit), a.mT, b, op=op)
+    return each_matrix(lambda t, sides: trtrs(t, sides, lower, 0, unit), a, b, op=op)
 
 
 @driver("_solve_banded", "cpu")
-@_on_arrays
+@on_arrays
 def _solve_banded(band: Array, b: Array, *, below: int, above: int) -> Any:
-    gtsv, gbsv = _lapack("gtsv", b.dtype), _lapack("gbsv", b.dtype)
+    gtsv, gbsv = lapack_routine("gtsv", b.dtype), lapack_routine("gbsv", b.dtype)
 
     def one(diagonals: Array, sides: Array) -> Any:
         if below == above == 1:
@@ -167,17 +104,17 @@ def _solve_banded(band: Array, b: Array, *, below: int, above: int) -> Any:
         work[below:] = diagonals
         return gbsv(below, above, work, sides, overwrite_ab=True)[-2:]
 
-    return _each(one, band, b, op="solve_banded")
+    return each_matrix(one, band, b, op="solve_banded")
 
 
 @driver("_cholesky", "cpu")
-@_on_arrays
+@on_arrays
 def _cholesky(a: Array) -> Any:
     # Not every LAPACK stops at a NaN, but each one carries it to the last element.
     factor = _by_numpy(np.linalg.cholesky, a)
     if factor is not None and not np.isnan(factor[..., -1, -1]).any():
         return factor
-    potrf = _lapack("potrf", a.dtype)
+    potrf = lapack_routine("potrf", a.dtype)
 
     def one(matrix: Array) -> Any:
         factor, info = potrf(matrix, lower=True)
@@ -185,15 +122,15 @@ def _cholesky(a: Array) -> Any:
             info = np.isnan(factor.diagonal()).argmax() + 1
         return factor, info
 
-    return _each(one, a, op="cholesky", problem=INDEFINITE)
+    return each_matrix(one, a, op="cholesky", problem=INDEFINITE)
 
 
 @driver("_qr", "cpu")
-@_on_arrays
+@on_arrays
 def _qr(a: Array, *, mode: str) -> Any:
     if (results := _by_numpy(np.linalg.qr, a, mode)) is not None:
         return results
-    geqrf, orgqr = _lapack("geqrf", a.dtype), _lapack("orgqr", a.dtype)
+    geqrf, orgqr = lapack_routine("geqrf", a.dtype), lapack_routine("orgqr", a.dtype)
     m, n = a.shape[-2:]
     width = m if mode == "complete" else min(m, n)
     work = _WORK_PER_COLUMN * max(n, width)
@@ -211,15 +148,15 @@ def _qr(a: Array, *, mode: str) -> Any:
             q[:, :n] = packed[:, :width]
         return orgqr(q, tau, work, overwrite_a=True)[0], r, info
 
-    return _each(one, a)
+    return each_matrix(one, a)
 
 
-@_on_arrays
+@on_arrays
 def _small_det(a: Array) -> Any:
     return np.linalg.det(a)
 
 
-@_on_arrays
+@on_arrays
 def _small_slogdet(a: Array) -> Any:
     return np.linalg.slogdet(a)
 
@@ -235,4 +172,4 @@ def _slogdet(a: Tensor) -> Any:
 
 
 def _suits_numpy(a: Tensor) -> bool:
-    return a.dtype in dt.WIDE or a.shape[-1] <= 4 * _SMALL
+    return a.dtype in dt.WIDE or a.shape[-1] <= 4 * SMALL

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from numrpy.backends.cpu.factorizations import _on_arrays
+from numrpy.backends.cpu.lapack import on_arrays
 from numrpy.core.routine import driver
 from numrpy.core.runtime import Array
 
@@ -12,7 +12,7 @@ __all__: list[str] = []
 
 
 @driver("_convolve", "cpu")
-@_on_arrays
+@on_arrays
 def _convolve(a: Array, b: Array) -> Any:
     out = np.zeros((*a.shape[:-1], a.shape[-1] + b.shape[-1] - 1), a.dtype)
     if a[..., 0].size > b.shape[-1]:  # whichever loop is shorter

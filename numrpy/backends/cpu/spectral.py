@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from numrpy import dtypes as dt
-from numrpy.backends.cpu.factorizations import _SMALL, _each, _on_arrays
+from numrpy.backends.cpu.lapack import SMALL, each_matrix, on_arrays
 from numrpy.core.routine import driver
 from numrpy.core.runtime import Array
 from numrpy.core.tensor import Tensor
@@ -41,12 +41,12 @@ def _iterated(op: str, compute: Callable[..., Any], *stacks: Array) -> Any:
             return (1,)
         return (*made, 0) if isinstance(made, tuple) else (made, 0)
 
-    return _each(one, *stacks, op=op, problem="did not converge")
+    return each_matrix(one, *stacks, op=op, problem="did not converge")
 
 
 def _by_size(op: str, a: Array, small: Callable[..., Any], large: Callable[..., Any]) -> Any:
     """NumPy has less overhead and loops over a stack in C, but it always works in 64 bits."""
-    if max(a.shape[-2:]) <= _SMALL:
+    if max(a.shape[-2:]) <= SMALL:
         try:
             return small(a)
         except np.linalg.LinAlgError:
@@ -66,13 +66,13 @@ def _singular(op: str, a: Array, **options: Any) -> Any:
 
 
 @driver("_svd", "cpu")
-@_on_arrays
+@on_arrays
 def _svd(a: Array, *, full_matrices: bool) -> Any:
     return _singular("svd", a, full_matrices=full_matrices)
 
 
 @driver("_svdvals", "cpu")
-@_on_arrays
+@on_arrays
 def _svdvals(a: Array) -> Any:
     return _singular("svdvals", a, compute_uv=False)
 
@@ -89,13 +89,13 @@ def _hermitian(op: str, a: Array, triangle: Any, small: Callable[..., Any]) -> A
 
 
 @driver("_eigh", "cpu")
-@_on_arrays
+@on_arrays
 def _eigh(a: Array, *, UPLO: str) -> Any:
     return _hermitian("eigh", a, UPLO, np.linalg.eigh)
 
 
 @driver("_eigvalsh", "cpu")
-@_on_arrays
+@on_arrays
 def _eigvalsh(a: Array, *, UPLO: str) -> Any:
     return _hermitian("eigvalsh", a, UPLO, np.linalg.eigvalsh)
 
@@ -121,26 +121,26 @@ def _general(op: str, a: Array) -> Any:
 
 
 @driver("_eig", "cpu")
-@_on_arrays
+@on_arrays
 def _eig(a: Array) -> Any:
     return _general("eig", a)
 
 
 @driver("_eigvals", "cpu")
-@_on_arrays
+@on_arrays
 def _eigvals(a: Array) -> Any:
     return _general("eigvals", a)
 
 
 @driver("_schur", "cpu")
-@_on_arrays
+@on_arrays
 def _schur(a: Array) -> Any:
     _require_finite("schur", a)
     return _iterated("schur", lambda x: _scipy().schur(x, check_finite=False), a)
 
 
 @driver("_qz", "cpu")
-@_on_arrays
+@on_arrays
 def _qz(a: Array, b: Array) -> Any:
     _require_finite("qz", a)
     _require_finite("qz", b)
@@ -151,10 +151,10 @@ def _qz(a: Array, b: Array) -> Any:
         aa, bb, *_, q, z, _, info = gges(lambda *_: None, first, second, lwork=int(work[0].real))
         return aa, bb, q, z, info
 
-    return _each(one, a, b, op="qz", problem="did not converge")
+    return each_matrix(one, a, b, op="qz", problem="did not converge")
 
 
-@_on_arrays
+@on_arrays
 def _lstsq(a: Array, b: Array, *, rcond: float) -> Any:
     def one(matrix: Array, sides: Array) -> Any:
         solution, _, _, values = _scipy().lstsq(matrix, sides, rcond, check_finite=False)
@@ -167,13 +167,13 @@ def _lstsq(a: Array, b: Array, *, rcond: float) -> Any:
 @driver("_lstsq", "cpu")
 def _least_squares(a: Tensor, b: Tensor, *, rcond: float) -> Any:
     # LAPACK scales all the sides together, so a NaN in one would spread to the others.
-    is_stack_of_small = a.ndim > 2 and max(a.shape[-2:]) <= _SMALL
+    is_stack_of_small = a.ndim > 2 and max(a.shape[-2:]) <= SMALL
     by_svd = is_stack_of_small or not np.isfinite(b._data).all()
     return (lstsq_by_svd if by_svd else _lstsq)(a, b, rcond=rcond)
 
 
 @driver("_expm", "cpu")
-@_on_arrays
+@on_arrays
 def _expm(a: Array) -> Any:
     if np.isfinite(a).all():
         return _scipy().expm(a)
@@ -190,7 +190,7 @@ def _root(a: Array) -> Any:
 
 
 @driver("_sqrtm", "cpu")
-@_on_arrays
+@on_arrays
 def _sqrtm(a: Array) -> Any:
     _require_finite("sqrtm", a)
     root = _root(a)
@@ -217,7 +217,7 @@ def _between(rows: Array, columns: Array, distance: int) -> Any:
 
 
 @driver("_triangular_function", "cpu")
-@_on_arrays
+@on_arrays
 def _triangular_function(triangle: Array, diagonal: Array, *, kind: str) -> Any:
     """The recurrences of `superdiagonal.wgsl`. Transposed copies make every sum contiguous."""
     if kind == "root":
