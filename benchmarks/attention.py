@@ -1,6 +1,6 @@
 """Attention and convolutions in bfloat16, against PyTorch's own choice of kernel.
 
-On CUDA, both sides replay a graph. WebGPU is timed by the wall clock, against the same peer.
+Both sides replay a graph. WebGPU, which has no tensor cores, has the same peer.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +10,7 @@ from typing import Any
 import numrpy as nr
 from benchmarks.harness import (
     Row,
+    Timer,
     checked_error,
     from_torch,
     medians,
@@ -67,9 +68,11 @@ def convolution_tasks() -> Iterator[Task]:
         )
 
 
-def _each(works: Sequence[Callable[[], object]]) -> None:
-    for work in works:
-        work()
+def _webgpu_graph(works: Sequence[Callable[[], object]]) -> Timer:
+    with nr.device("webgpu"):
+        graph = nr.capture(lambda: [work() for work in works])
+    timer = wall_clock(graph.replay, partial(nr.synchronize, "webgpu"), 4)
+    return lambda: timer() / len(works)
 
 
 def _rows(tasks: Iterator[Task], device: str) -> Iterator[Row]:
@@ -86,15 +89,11 @@ def _rows(tasks: Iterator[Task], device: str) -> Iterator[Row]:
             sample[0][:1], *(x if "conv" in function else x[:1] for x in sample[1:]), **options
         )
         error = checked_error(works[0]()[:1], exact.cpu().numpy(), 4e-3)
-        if device == "cuda":
-            timer, count = numrpy_graph(works), 1
-        else:
-            timer = wall_clock(partial(_each, works), partial(nr.synchronize, device), 2)
-            count = len(works)
+        timer = numrpy_graph(works) if device == "cuda" else _webgpu_graph(works)
         theirs = torch_graph([partial(peer, *call, **options) for call in calls])
         ours_us, peer_us = medians(timer, theirs, rounds=5)
         wanted = target if device == "cuda" else None
-        yield Row(name, "PyTorch", ours_us / count, peer_us, wanted, error)
+        yield Row(name, "PyTorch", ours_us, peer_us, wanted, error)
 
 
 @suite("cuda")

@@ -3,15 +3,18 @@
 // Each warpgroup takes 64 rows, whose queries stay in shared memory. Keys and values have two stages
 // there, filled by asynchronous copies and padded with zeros to whole panels. Scores never leave the
 // registers: rounded to 16 bits, their weights are the left operand of the product with the values.
-// If OVERLAPS, that product lags by a tile, and runs while the next weights are computed.
+// One warpgroup's weights are computed while those of the multiprocessor's others multiply.
+//
+// A tile's keys are reordered as they are copied, so that a lane's scores are those of neighbouring
+// keys, and it reads its part of a mask in one piece.
 //
 // Sums are float32. Rounding the weights adds up to half an ulp of the weighted mean of |value|.
 $include attention_work.cuh
 $include half_products.cuh
 
 constexpr int DEPTH = ${depth};
-constexpr bool OVERLAPS = ${int(overlaps)};
 constexpr bool SCALES_LATE = ${int(scales_late)};  // a positive scale does not change which score is top
+constexpr int OWN_KEYS = KEYS / 4;  // of one lane
 constexpr int PASS = THREADS / 8;  // rows of a panel that the block copies at once
 constexpr int QUERY_PANEL = ROWS * PANEL_ROW_BYTES, KEY_PANEL = KEYS * PANEL_ROW_BYTES;
 constexpr int KEY_BYTES = DEPTH / 64 * KEY_PANEL, VALUE_BYTES = COLUMNS / 64 * KEY_PANEL;
@@ -30,11 +33,12 @@ __device__ inline void copy_row(u32 tile, int panel_bytes, int pass, const u16* 
 
 template <int SIZE>
 __device__ inline void copy_tile(u32 tile, const u16* matrix, Index pitch, Index key, Index end, Index size) {
-  const Index own = key + threadIdx.x / 8;
+  const int slot = threadIdx.x / 8;
+  const Index own = key + slot % 8 / 2 * OWN_KEYS + slot / 8 * 2 + slot % 2;
   const u16* row = matrix + own * pitch;
   #pragma unroll
-  for (int pass = 0; pass < KEYS / PASS; ++pass, row += PASS * pitch)
-    copy_row<SIZE>(tile, KEY_PANEL, pass, row, pass * PASS < end - own ? size : 0);
+  for (int pass = 0; pass < KEYS / PASS; ++pass, row += PASS / 4 * pitch)
+    copy_row<SIZE>(tile, KEY_PANEL, pass, row, pass * PASS / 4 < end - own ? size : 0);
 }
 
 // Narrows the span to the tiles from the first key that any row sees to the last.
@@ -54,40 +58,61 @@ __device__ inline void skim_mask(const Params& p, Work& work) {
   work.begin += last ? first / KEYS * KEYS : 0;
 }
 
+// Starts the first keys and values on their way to L2 while the previous kernel is finishing. That
+// kernel may be writing the mask, which is therefore only a hint here, and must stay out of L1.
+__device__ inline void warm_first_tile(const Params& p, const Work& work) {
+  const Index key = work.begin + threadIdx.x % KEYS;
+  if (key >= work.end || p.row_tiles > 1) return;
+$if has_mask and ports[-2].size < 8
+  const volatile auto* flag = p.mask + work.at.mask + key * p.mask_step;
+  if (bias_of(*flag) == HIDDEN) return;
+$end
+  const bool takes_key = threadIdx.x / KEYS % 2;
+  const u16* row = takes_key ? p.key + work.at.key + key * p.key_row : p.value + work.at.value + key * p.value_row;
+  for (int at = 0; at < (takes_key ? p.depth : p.width); at += 64)
+    asm volatile("prefetch.global.L2 [%0];" :: "l"(row + at));
+}
+
 struct Softmax {
   const Work& work;
   Offsets_line rows[2];
-  f32 top[2] = {LOWEST, LOWEST}, total[2] = {}, fading[2];
+  f32 top[2] = {LOWEST, LOWEST}, total[2] = {};
 
   __device__ void mask(f32 (&scores)[KEYS / 2], Index key) const {
     const Params& p = work.p;
-    const Index own = key + threadIdx.x % 4 * 2;
+    const Index own = key + threadIdx.x % 4 * OWN_KEYS;
+    const auto score = [&](int row, int i) -> f32& { return scores[i / 2 * 4 + 2 * row + i % 2]; };
 $if has_mask
+    constexpr int LANES = ${ports[-2].lanes};
     const Index step = ${"1" if ports[-2].access == "pack" else "p.mask_step"};
-    const auto add_biases = [&](bool is_whole) {
+    const auto apply = [&](bool is_whole) {
       #pragma unroll
-      for (int i = 0; i < KEYS / 4; ++i) {
-        const Index at = work.at.mask + rows[i % 2].mask + own * step, first = i / 2 * 8;
-        const auto raw = p.load_lanes_mask(at + first * step, is_whole ? 2 : work.end - own - first);
+      for (int piece = 0; piece < 2 * OWN_KEYS / LANES; ++piece) {
+        const int row = piece % 2, first = piece / 2 * LANES;
+        const auto raw = p.load_lanes_mask(work.at.mask + rows[row].mask + (own + first) * step,
+                                           is_whole ? LANES : work.end - own - first);
         #pragma unroll
-        for (int j = 0; j < 2; ++j) scores[2 * i + j] = work.masked(scores[2 * i + j], bias_of(raw[j]));
+        for (int i = 0; i < LANES; ++i) {
+          f32& each = score(row, first + i);
+          each = ${"raw[i] ? each : HIDDEN" if scales_late else "work.masked(each, bias_of(raw[i]))"};
+        }
       }
     };
-    if (key + KEYS <= work.end) add_biases(true);
-    else add_biases(false);
+    if (key + KEYS <= work.end) apply(true);
+    else apply(false);
 $elif not scales_late
     #pragma unroll
-    for (f32& score : scores) score *= number_of(p.scale);
+    for (f32& each : scores) each *= number_of(p.scale);
 $end
     if (__any_sync(WARP, key + KEYS > work.limit(rows[0]))) {
       #pragma unroll
-      for (int i = 0; i < KEYS / 2; ++i)
-        if (i / 4 * 8 + i % 2 >= work.limit(rows[i / 2 % 2]) - own) scores[i] = HIDDEN;
+      for (int i = 0; i < 2 * OWN_KEYS; ++i)
+        if (i / 2 >= work.limit(rows[i % 2]) - own) score(i % 2, i / 2) = HIDDEN;
     }
   }
 
   // Turns products into weights. The four lanes of a row share its top, and each keeps a total.
-  __device__ void weigh(f32 (&scores)[KEYS / 2], Index key) {
+  __device__ void weigh(f32 (&scores)[KEYS / 2], f32 (&fading)[2], Index key) {
     mask(scores, key);
     const f32 rate = 1.442695041f * (SCALES_LATE ? number_of(work.p.scale) : 1);
     const auto weight = [&](f32 score, f32 highest) {
@@ -121,41 +146,17 @@ KERNEL(__launch_bounds__(THREADS, ${resident})) {
   Work work(p);
   const int own_row = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
   Softmax softmax{work, {work.line(own_row), work.line(own_row + 8)}};
-  f32 sums[COLUMNS / 2] = {}, scores[KEYS / 2];
-  u32 weights[KEYS / 4];
+  f32 sums[COLUMNS / 2] = {};
 
-  const auto fetch_keys = [&](Index key, u32 stage) {
-    if (key < work.end) copy_tile<DEPTH>(keys + stage * KEY_BYTES, p.key + work.at.key, p.key_row, key, work.end, p.depth);
-  };
-  const auto fetch_values = [&](Index key, u32 stage) {
-    if (key < work.end) copy_tile<COLUMNS>(values + stage * VALUE_BYTES, p.value + work.at.value, p.value_row, key, work.end, p.width);
-  };
-  const auto await_fetches = [&] { commit_copies(), await_copies<0>(), share_copies(); };
-  const auto multiply_keys = [&](u32 stage) {
-    begin_products();
-    #pragma unroll
-    for (int panel = 0; panel < DEPTH / 64; ++panel)
-      multiply_panels(scores, own_queries + panel * QUERY_PANEL, keys + stage * KEY_BYTES + panel * KEY_PANEL, panel > 0);
-    commit_products();
-  };
-  const auto adopt_weights = [&] {
-    #pragma unroll
-    for (int i = 0; i < COLUMNS / 2; ++i) sums[i] *= softmax.fading[i / 2 % 2];
-    #pragma unroll
-    for (int i = 0; i < KEYS / 4; ++i) {
-      weights[i] = pair_of(scores[2 * i], scores[2 * i + 1]);
-      asm volatile("" : "+r"(weights[i]));
+  const auto fetch = [&](Index key, u32 stage) {
+    if (key < work.end) {
+      copy_tile<DEPTH>(keys + stage * KEY_BYTES, p.key + work.at.key, p.key_row, key, work.end, p.depth);
+      copy_tile<COLUMNS>(values + stage * VALUE_BYTES, p.value + work.at.value, p.value_row, key, work.end, p.width);
     }
-    pin(sums);
-  };
-  const auto multiply_values = [&](u32 stage) {
-    begin_products();
-    #pragma unroll
-    for (int k = 0; k < KEYS / 16; ++k)
-      multiply_fragment(sums, weights + 4 * k, values + stage * VALUE_BYTES + k * 16 * PANEL_ROW_BYTES, KEY_PANEL);
-    commit_products();
+    commit_copies();
   };
 
+  if (ROWS == 64) warm_first_tile(p, work);
   await_previous_kernel();
   #pragma unroll
   for (int pass = 0; pass < ROWS / PASS; ++pass) {
@@ -164,47 +165,41 @@ KERNEL(__launch_bounds__(THREADS, ${resident})) {
                     work.row + row < p.rows ? p.depth : 0);
   }
   if (HAS_MASK && p.skimmed_rows) skim_mask(p, work);
-  fetch_keys(work.begin, 0);
+  fetch(work.begin, 0);
 
   u32 stage = 0;
-  if (!OVERLAPS) {
-    fetch_values(work.begin, 0);
-    #pragma unroll 1
-    for (Index key = work.begin; key < work.end; key += KEYS, stage ^= 1) {
-      await_fetches();
-      multiply_keys(stage);
-      fetch_keys(key + KEYS, stage ^ 1), fetch_values(key + KEYS, stage ^ 1);
-      await_products<0>(), pin(scores);
-      softmax.weigh(scores, key);
-      adopt_weights();
-      multiply_values(stage);
-      await_products<0>(), pin(sums);
+  #pragma unroll 1
+  for (Index key = work.begin; key < work.end; key += KEYS, stage ^= 1) {
+    f32 scores[KEYS / 2], fading[2];
+    await_copies<0>();
+    share_copies();
+    begin_products();
+    #pragma unroll
+    for (int panel = 0; panel < DEPTH / 64; ++panel)
+      multiply_panels(scores, own_queries + panel * QUERY_PANEL, keys + stage * KEY_BYTES + panel * KEY_PANEL, panel > 0);
+    commit_products();
+    fetch(key + KEYS, stage ^ 1);
+    await_products(scores);
+
+    softmax.weigh(scores, fading, key);
+    #pragma unroll
+    for (int i = 0; i < COLUMNS / 2; ++i) sums[i] *= fading[i / 2 % 2];
+    u32 weights[KEYS / 4];
+    #pragma unroll
+    for (int i = 0; i < KEYS / 4; ++i) {
+      weights[i] = pair_of(scores[2 * i], scores[2 * i + 1]);
+      asm volatile("" : "+r"(weights[i]));  // like `pin`
     }
-  } else if (work.begin < work.end) {
-    await_fetches();
-    multiply_keys(0);
-    fetch_keys(work.begin + KEYS, 1), fetch_values(work.begin, 0);
-    await_products<0>(), pin(scores);
-    softmax.weigh(scores, work.begin);
-    // The wait for the values opens the next pass: within one, it would be moved before the weights.
-    #pragma unroll 1
-    for (Index key = work.begin + KEYS; key < work.end; key += KEYS, stage ^= 1) {
-      await_products<0>(), pin(sums);
-      adopt_weights();
-      await_fetches();
-      multiply_keys(stage ^ 1);
-      multiply_values(stage);
-      fetch_keys(key + KEYS, stage), fetch_values(key, stage ^ 1);
-      await_products<1>(), pin(scores);
-      softmax.weigh(scores, key);
-    }
-    await_products<0>(), pin(sums);
-    adopt_weights();
-    await_fetches();
-    multiply_values(stage);
-    await_products<0>(), pin(sums);
+
+    pin(sums);
+    begin_products();
+    #pragma unroll
+    for (int k = 0; k < KEYS / 16; ++k)
+      multiply_fragment(sums, weights + 4 * k, values + stage * VALUE_BYTES + k * 16 * PANEL_ROW_BYTES, KEY_PANEL);
+    commit_products();
+    await_products(sums);
   }
-  commit_copies(), await_copies<0>();  // the queries', if no tile was seen
+  await_copies<0>();  // the queries', if no tile was seen
 
   #pragma unroll
   for (int row = 0; row < 2; ++row) {

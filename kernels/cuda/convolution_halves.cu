@@ -2,35 +2,34 @@
 //
 // Both factors have the summed channels contiguous, so a term here is a chunk of 8 of them: one
 // asynchronous copy, which gives zeros in the padding. A ring of stages in shared memory holds 8
-// terms each. A warpgroup keeps 64 channels of OWN_PIXELS pixels. The results pass through shared
+// terms each. A warpgroup keeps 64 channels of the tile. The results pass through shared
 // memory, so that they leave in runs of pixels.
 //
 // Sums are float32, over at most 16,384 products before they are split.
 $include convolution_terms.cuh
 $include half_products.cuh
 
-constexpr int OWN_PIXELS = ${own_pixels}, STAGES = ${stages}, LAG = ${lag}, LANES = ${ports[0].lanes};
+constexpr int STAGES = ${stages}, LANES = ${ports[0].lanes};
 constexpr int PASS = THREADS / 8;  // rows of a panel that the block copies at once
 constexpr int TAPS_BYTES = CHANNELS * PANEL_ROW_BYTES, STAGE_BYTES = TAPS_BYTES + PIXELS * PANEL_ROW_BYTES;
-constexpr int AHEAD = STAGES - 1 - LAG;
 
 using Stored = Params::Stored_out;
 using Run = Bits<LANES * sizeof(Stored)>::type;
 
-__device__ inline void store_tile(const Params& p, const Work& work, const f32 (&sums)[OWN_PIXELS / 2], u32 memory) {
+__device__ inline void store_tile(const Params& p, const Work& work, const f32 (&sums)[PIXELS / 2], u32 memory) {
   constexpr int PITCH = PIXELS + 8, RUNS = PIXELS / LANES;  // padded against bank conflicts
   __shared__ Index offsets[CHANNELS];
   Stored* const tile = static_cast<Stored*>(__cvta_shared_to_generic(memory));
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    const int channel = warp * 16 % CHANNELS + 8 * half + lane / 4;
+    const int channel = warp * 16 + 8 * half + lane / 4;
     const auto at = channel_of(p, work.group, work.split, work.channel + channel);
     const f32 bias = first_term(p, at, work.split);
     offsets[channel] = at.out;
-    Stored* const row = tile + channel * PITCH + warp * 16 / CHANNELS * OWN_PIXELS + lane % 4 * 2;
+    Stored* const row = tile + channel * PITCH + lane % 4 * 2;
     #pragma unroll
-    for (int i = 0; i < OWN_PIXELS / 8; ++i) {
+    for (int i = 0; i < PIXELS / 8; ++i) {
       const f32 low = sums[4 * i + 2 * half] + bias, high = sums[4 * i + 2 * half + 1] + bias;
       if (sizeof(Stored) == 2) *reinterpret_cast<u32*>(row + 8 * i) = pair_of(low, high);
       else *reinterpret_cast<float2*>(row + 8 * i) = {low, high};
@@ -50,9 +49,7 @@ KERNEL(__launch_bounds__(THREADS, ${resident})) {
   extern __shared__ u8 shared[];
   const u32 memory = (shared_address(shared) + 1023) & ~1023u;  // the swizzle repeats at 1,024
   // The shuffle tells the compiler that this is uniform, which keeps descriptors out of registers.
-  const u32 warpgroup = __shfl_sync(0xffffffff, threadIdx.x / 128, 0);
-  const u32 own_taps = memory + warpgroup * 64 % CHANNELS * PANEL_ROW_BYTES;
-  const u32 own_pixels = memory + TAPS_BYTES + warpgroup * 64 / CHANNELS * OWN_PIXELS * PANEL_ROW_BYTES;
+  const u32 own_taps = memory + __shfl_sync(0xffffffff, threadIdx.x / 128, 0) * 64 * PANEL_ROW_BYTES;
   allow_next_kernel();
   const Work work(p);
   const int row = threadIdx.x / 8, chunk = threadIdx.x % 8;
@@ -79,25 +76,24 @@ KERNEL(__launch_bounds__(THREADS, ${resident})) {
     commit_copies();
   };
 
-  f32 sums[OWN_PIXELS / 2] = {};
+  f32 sums[PIXELS / 2] = {};
   await_previous_kernel();
   #pragma unroll
-  for (int stage = 0; stage < AHEAD; ++stage) fetch(work.begin + 8 * stage, stage);
-  u32 stage = 0, refilled = AHEAD;
+  for (int stage = 0; stage < STAGES - 1; ++stage) fetch(work.begin + 8 * stage, stage);
+  u32 stage = 0, refilled = STAGES - 1;
   #pragma unroll 1
   for (Index first = work.begin; first < work.end; first += 8) {
-    await_copies<AHEAD - 1>();
+    await_copies<STAGES - 2>();
     share_copies();
     pin(sums);
     begin_products();
-    multiply_panels(sums, own_taps + stage * STAGE_BYTES, own_pixels + stage * STAGE_BYTES, true);
+    multiply_panels(sums, own_taps + stage * STAGE_BYTES, memory + TAPS_BYTES + stage * STAGE_BYTES, true);
     commit_products();
-    fetch(first + 8 * AHEAD, refilled);
-    await_products<LAG>();
+    fetch(first + 8 * (STAGES - 1), refilled);
+    await_products(sums);
+    refilled = stage;
     stage = stage + 1 == STAGES ? 0 : stage + 1;
-    refilled = refilled + 1 == STAGES ? 0 : refilled + 1;
   }
-  await_products<0>(), pin(sums);
   __syncthreads();
   store_tile(p, work, sums, memory);
 }

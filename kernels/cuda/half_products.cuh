@@ -3,7 +3,7 @@
 //
 // Operands lie in shared memory as panels: rows of 64 elements in the 128-byte swizzle, from a
 // multiple of 1,024 bytes. Of each 8 columns of a result, lane 4g + t holds columns 2t and 2t + 1 of
-// rows g and g + 8. A result may be read only after `await_products` and `pin`.
+// rows g and g + 8. A result may be read only after `await_products`.
 $include ampere.cuh
 $include hopper.cuh
 $include halves.cuh
@@ -26,7 +26,7 @@ $if generation == 90
 __device__ inline void share_copies() { fence_for_tma(), __syncthreads(); }
 __device__ inline void begin_products() { wgmma_begin(); }
 __device__ inline void commit_products() { wgmma_commit(); }
-template <int PENDING> __device__ inline void await_products() { wgmma_await<PENDING>(); }
+template <int COUNT> __device__ inline void await_products(f32 (&sum)[COUNT]) { wgmma_await<0>(), pin(sum); }
 
   $for n, count in [(n, n // 2) for n in widths]
     $for instruction, registers in [("wgmma.mma_async.sync.aligned.m64n%dk16.f32.%s.%s {%s}" % (n, format, format, ", ".join("%%%d" % i for i in range(count))), ", ".join('"+f"(sum[%d])' % i for i in range(count)))]
@@ -54,7 +54,7 @@ $else
 __device__ inline void share_copies() { __syncthreads(); }
 __device__ inline void begin_products() {}
 __device__ inline void commit_products() {}
-template <int PENDING> __device__ inline void await_products() {}
+template <int COUNT> __device__ inline void await_products(f32 (&)[COUNT]) {}
 
 // Sixteen columns of the result, from two pairs of words of the right operand.
 __device__ inline void multiply_words(f32* sum, const u32* left, const u32 (&right)[4]) {

@@ -5,18 +5,22 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from numrpy import dtypes as dt
 from numrpy import layout
+from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.routine import Outcome, Routine
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.layout import Shape, Strides
+from numrpy.nn.dropout import dropout
 from numrpy.nn.promotion import PRODUCT_DTYPES, in_common_dtype
 from numrpy.ops import creation, elementary, joining, reductions, selection, views
+from numrpy.random import Generator
 
 __all__ = ["scaled_dot_product_attention"]
 
@@ -83,6 +87,11 @@ def geometry_of(
         raise ShapeError(f"{NAME}: a head of {depth:,} is past {MAX_DEPTH:,}; use more heads")
     batch, group = _batch_of(query, key, value, enable_gqa)
     scores = (*batch, queries, keys)
+    if mask is not None and dt.kind(mask.dtype) not in "bf":
+        raise UnsupportedDTypeError(
+            f"{NAME}: attn_mask is {mask.dtype}; give bool (True where a key is seen) or floats "
+            "to add to the scores"
+        )
     if mask is not None and not layout.broadcasts_to(mask.shape, scores):
         raise ShapeError(
             f"{NAME}: attn_mask has shape {mask.shape}; it must broadcast to the scores' {scores}"
@@ -186,11 +195,6 @@ class Attention(Routine):
         enable_gqa: bool,
     ) -> Outcome:
         assert query.dtype == key.dtype == value.dtype
-        if mask is not None and dt.kind(mask.dtype) not in "bf":
-            raise UnsupportedDTypeError(
-                f"{NAME}: attn_mask is {mask.dtype}; give bool (True where a key is seen) or "
-                "floats to add to the scores"
-            )
         shape = geometry_of(query, key, value, mask, scale, enable_gqa).result_shape
         result = make_spec(runtime, query.dtype, shape)
         log_sums = make_spec(runtime, dt.working_dtype(query.dtype), shape[:-1])
@@ -202,7 +206,7 @@ attend_with_log_sums = Attention("_attention_with_log_sums", gives_log_sums=True
 
 
 def _finite(name: str, number: Any) -> float:
-    if not isinstance(number, numbers.Real):
+    if type(number) is not float and not isinstance(number, numbers.Real):
         raise InvalidTypeError(f"{NAME}: {name} must be a number, not {number!r}")
     if not math.isfinite(number):
         raise InvalidValueError(f"{NAME}: {name} must be finite, not {number}")
@@ -219,6 +223,7 @@ def scaled_dot_product_attention(
     *,
     scale: float | None = None,
     enable_gqa: bool = False,
+    rng: Generator | None = None,
 ) -> Tensor:
     """`softmax(query @ key.mT * scale + attn_mask) @ value`, without storing all the scores.
 
@@ -226,6 +231,7 @@ def scaled_dot_product_attention(
     unless given. `attn_mask` broadcasts to `[..., L, S]`: it is true where a key is seen, or holds
     floats to add. With `is_causal`, query `i` sees no key past `i`. A query that sees no key gives
     zeros. With `enable_gqa`, neighbouring query heads (axis -3) share a head of keys and values.
+    Weights are dropped with probability `dropout_p`, as `dropout` does with `rng`.
 
     >>> q = k = nr.zeros((2, 4))
     >>> nr.nn.scaled_dot_product_attention(q, k, [[1.0], [3.0]], is_causal=True).tolist()
@@ -237,6 +243,10 @@ def scaled_dot_product_attention(
         "scale": None if scale is None else _finite("scale", scale),
         "enable_gqa": bool(enable_gqa),
     }
-    if _finite("dropout_p", dropout_p):
-        raise InvalidValueError(f"{NAME}: dropout_p must be 0, not {dropout_p}")
-    return attend(*operands, **params)  # type: ignore[no-any-return]
+    if not (chance := _finite("dropout_p", dropout_p)):
+        return attend(*operands, **params)  # type: ignore[no-any-return]
+    if not 0 < chance <= 1:
+        raise InvalidValueError(f"{NAME}: dropout_p must be in [0, 1], not {dropout_p}")
+    runtime = common_runtime(NAME, operands)
+    operands = [x if x is None else adopt(NAME, x, runtime) for x in operands]
+    return in_blocks(*operands, **params, thin=partial(dropout, p=chance, rng=rng))[0]

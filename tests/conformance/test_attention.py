@@ -1,5 +1,7 @@
 """Attention: its masks, its shapes, its memory and its errors."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -83,7 +85,7 @@ def test_batches_broadcast(device, rng, shapes):
 
 
 SIZES = [  # heads, shared heads, queries, keys, depth, width
-    (2, 2, 300, 300, 64, 64),
+    (2, 2, 300, 304, 64, 64),
     (6, 2, 131, 515, 128, 128),
     (2, 1, 260, 77, 80, 40),
     (2, 2, 70, 200, 256, 256),
@@ -122,6 +124,7 @@ def test_tensor_cores_of_every_generation(older_cuda, rng, dtype):
 def test_narrow_floats_in_any_layout(device, rng, layout, queries):
     q, k, v = operands(rng, nr.bfloat16, 4, 2, queries, 210, 64)
     check(q, k, v, hiding(rng, (queries, 210)), layout=layout)
+    check(q, k, v, hiding(rng, (210,), nr.float64), layout=layout)
 
 
 @pytest.mark.hardware
@@ -136,8 +139,6 @@ def test_a_slice_of_a_cache_is_read_no_further(device, rng):
 
 @pytest.mark.hardware
 def test_the_scores_are_never_all_stored(device):
-    import tracemalloc
-
     x = nr.ones((8192, 16), dtype=nr.float32)
     scaled_dot_product_attention(x[:64], x[:64], x[:64])
     before = nr.memory_stats(device)
@@ -150,6 +151,22 @@ def test_the_scores_are_never_all_stored(device):
     peak = nr.memory_stats(device)["peak_bytes"]
     assert peak <= max(before["peak_bytes"], before["bytes_in_use"] + allowed)
     np.testing.assert_allclose(got.numpy(), 1, rtol=1e-5)
+
+
+def test_dropout_thins_the_weights(device, rng):
+    q, k = (moderate(rng, (2, 40, 8), nr.float32) for _ in range(2))
+    identity = np.eye(40, dtype=np.float32)  # as values, it shows the weights
+
+    def thinned(seed):
+        generator = nr.random.default_rng(seed)
+        return scaled_dot_product_attention(q, k, identity, None, 0.25, True, rng=generator).numpy()
+
+    weights = by_definition(q, k, identity, is_causal=True)[0].value
+    got = thinned(1)
+    np.testing.assert_allclose(got, np.where(got == 0, 0, weights / 0.75), rtol=1e-5)
+    assert 0.2 < (got[weights > 0] == 0).mean() < 0.3
+    assert np.array_equal(got, thinned(1))
+    assert not np.array_equal(got, thinned(2))
 
 
 def test_operands_promote():

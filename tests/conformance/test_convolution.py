@@ -71,6 +71,8 @@ LAYERS = [
     layer(1, 512, 96, 7, 3, padding=1),
     layer(3, 1, 66, (1, 9000), (1, 256), stride=(1, 64)),
     layer(4, 24, 16, 12, 1, stride=3),
+    layer(16, 256, 256, 28, 3, padding=1),
+    layer(3, 6, 6, (2, 45), (1, 7), padding=(0, 3), groups=6),
 ]
 
 

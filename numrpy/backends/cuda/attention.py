@@ -1,5 +1,6 @@
 """Plans attention on the tensor cores, staging an operand that they cannot read as it lies."""
 
+import math
 from typing import Any, NamedTuple
 
 from numrpy import dtypes as dt
@@ -23,29 +24,37 @@ class Shape(NamedTuple):
     rows: int
     keys: int
     resident: int  # blocks on one multiprocessor
-    overlaps: bool
 
 
-def _shape(rows: int, head: int, generation: int) -> Shape:
+def _shape(rows: int, head: int, is_plain: bool, generation: int) -> Shape:
     """Away from Hopper, a block may have only 99 KiB of shared memory."""
+    is_hopper = generation == 90
     if head > 128:
-        return Shape(64, 64 if generation == 90 else 32, 1, False)
+        return Shape(64, 64 if is_hopper else 32, 1)
     if rows <= 64:
-        return Shape(64, 64, 2, False)
-    return Shape(128, 64, 2 if generation == 90 else 1, False)
+        return Shape(64, 64, 2)
+    keys = 128 if is_hopper and is_plain and head == 64 else 64
+    return Shape(128, keys, 2 if is_hopper else 1)
+
+
+def _mask_lanes(mask: Spec | None, sizes: Geometry, keys: int) -> int:
+    """As many as one aligned load can hold, of the keys that one thread has."""
+    if mask is None:
+        return 1
+    return max(math.gcd(16 // mask.dtype.itemsize, keys // 4, *sizes.strides["mask"][:-1]), 2)
 
 
 def _tiling(call: Call, sizes: Geometry) -> general.Tiling:
-    depth, width = round_up(sizes.depth, 64), round_up(sizes.width, 64)
-    shape = _shape(sizes.queries * sizes.batch[-1], max(depth, width), call.runtime.generation)
+    depth, width, mask = round_up(sizes.depth, 64), round_up(sizes.width, 64), call.operands[3]
+    rows = sizes.queries * sizes.batch[-1]
+    shape = _shape(rows, max(depth, width), mask is None, call.runtime.generation)
     slots = {
         "format": HALF_FORMATS[call.dtype],
         "widths": tuple(sorted({shape.keys, width})),
         "depth": depth,
         "fills_panels": (depth, width) == (sizes.depth, sizes.width),
-        "scales_late": call.operands[3] is None and 1e-30 < sizes.scale < 1e30,
+        "scales_late": (mask is None or mask.dtype == dt.bool_) and 1e-30 < sizes.scale < 1e30,
         "resident": shape.resident,
-        "overlaps": shape.overlaps,
     }
     return general.Tiling(
         "attention_halves",
@@ -55,7 +64,7 @@ def _tiling(call: Call, sizes: Geometry) -> general.Tiling:
         call.runtime.processors * shape.resident,
         slots,
         lanes=2,
-        mask_lanes=2,
+        mask_lanes=_mask_lanes(mask, sizes, shape.keys),
         max_span=_MAX_SPAN,
         threads=2 * shape.rows,
         shared_bytes=1024 + 2 * (shape.rows * depth + 2 * shape.keys * (depth + width)),

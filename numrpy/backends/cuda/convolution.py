@@ -22,22 +22,24 @@ _CHUNK = 8  # elements that one thread copies at once
 class Shape(NamedTuple):
     channels: int  # 64 for each warpgroup
     pixels: int
-    own_pixels: int  # of one warpgroup
     stages: int
     resident: int  # blocks on one multiprocessor
-    lag: int = 0  # products that may still be running when a stage is refilled
 
 
-def _shape(piece: Correlation, generation: int) -> Shape:
-    """Away from Hopper, a block may have only 99 KiB of shared memory."""
+def _shape(piece: Correlation, generation: int, processors: int) -> Shape:
     if piece.channels <= 64:
-        return Shape(64, 128, 128, 3, 3)
-    return Shape(128, 128, 128, 3, 2 if generation == 90 else 1)
+        return Shape(64, 128, 3, 3)
+    if generation != 90:  # a block may have only 99 KiB of shared memory
+        return Shape(128, 128, 3, 1)
+    # Wide tiles read less, but nothing overlaps their start and end.
+    wide_tiles = piece.out.shape[0] * ceil_div(piece.channels, 128) * ceil_div(piece.pixels, 256)
+    is_wide = piece.terms >= 2048 and piece.pixels >= 2048 and 3 * wide_tiles >= 2 * processors
+    return Shape(128, 256, 4, 1) if is_wide else Shape(128, 128, 3, 2)
 
 
 def _tiling(call: Call, piece: Correlation) -> general.Tiling:
-    shape = _shape(piece, call.runtime.generation)
-    slots = {**shape._asdict(), "format": HALF_FORMATS[call.dtype], "widths": (shape.own_pixels,)}
+    shape = _shape(piece, call.runtime.generation, call.runtime.processors)
+    slots = {**shape._asdict(), "format": HALF_FORMATS[call.dtype], "widths": (shape.pixels,)}
     stages = shape.stages * (shape.channels + shape.pixels) * 128
     return general.Tiling(
         "convolution_halves",
@@ -46,7 +48,7 @@ def _tiling(call: Call, piece: Correlation) -> general.Tiling:
         64,
         call.runtime.processors * shape.resident,
         slots,
-        threads=2 * shape.channels * shape.pixels // shape.own_pixels,
+        threads=2 * shape.channels,
         shared_bytes=1024 + max(stages, 4 * shape.channels * (shape.pixels + 8)),
     )
 

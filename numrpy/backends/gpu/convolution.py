@@ -164,11 +164,16 @@ def _plan_direct(call: Call, pieces: Sequence[Correlation]) -> Launch:
             "out", target, 4, step, (*moving, piece.out.start, call.result.size), writes=True
         )
         kernel.ports = [port, *kernel.ports]
-        kernel.walks = {**kernel.walks, "pixel": pixel.in_chunks(4)}
+        term, run = kernel.walks["term"], 4 if piece.step[1] == abs(piece.spacing[1]) else 1
+        kernel.walks = {**kernel.walks, "pixel": pixel.in_chunks(4), "term": term.in_chunks(run)}
+        kernel.slots = {**kernel.slots, "run": run, "slide": 1 if piece.spacing[1] > 0 else -1}
         kernel.fields = {
             **kernel.fields,
             "pixels": kernel.walks["pixel"].size,
+            "terms": kernel.walks["term"].size if piece.terms else 0,
             "row_length": pixel.shape[-1],
+            "taps_length": term.shape[-1],
+            "taps_step": term.strides["taps"][-1],
             "out_step": step,
             "image_step": pixel.strides["image"][-1],
             "x_step": piece.step[1],
