@@ -12,8 +12,8 @@ constexpr int LANES = ${lanes}, BATCH = ${batch};
 constexpr bool HOLDS = ${int(holds)}, RAGGED = ${int(ragged)};
 
 // Every member gets the team's state, with the same bits.
-template <class State, class Combine>
-__device__ inline State combine_team(State state, u32 team, u32 spacing, Combine combine) {
+template <auto combine, class State>
+__device__ inline State combine_team(State state, u32 team, u32 spacing) {
   for (u32 offset = spacing; offset < min(team * spacing, 32u); offset *= 2) {
     auto words = bit_cast<Lanes<u32, sizeof(State) / 4>>(state);
     #pragma unroll
@@ -120,7 +120,7 @@ $for k, state, arguments in [(k, state, ", ".join(["known%d" % k] + [x + "[b][i]
   for (Index part = member; p.stage > ${k} && part < p.splits; part += team)
     state${k} = combine${k}(state${k}, {${", ".join("p.partials[(%d * p.splits + part) * p.rows + row]" % place for _, place in places)}});
       $end
-  state${k} = combine_team(state${k}, team, spacing, [](auto a, auto b) { return combine${k}(a, b); });
+  state${k} = combine_team<combine${k}>(state${k}, team, spacing);
       $if is_split
   if (p.stage == ${k}) {
         $for field, place in places
