@@ -87,5 +87,5 @@ def cpu_fft() -> Iterator[Row]:
         ours = partial(getattr(nr.fft, name), nr.asarray(x))
         peer = partial(getattr(scipy.fft, name), x, workers=thread_count())
         error = _checked_error(np, name, x, ours().numpy())
-        times = medians(timer(ours, "cpu"), timer(peer, "cpu"), rounds=5)
+        times = medians(timer(ours, "cpu"), timer(peer, "cpu"), rounds=9)
         yield Row(_title("cpu", name, x), "SciPy, as many threads", *times, 0.95, error)

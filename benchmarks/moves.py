@@ -42,15 +42,18 @@ WORKS: dict[str, tuple[Work, bool, float]] = {
 }
 
 
-def timer(work: Callable[[], object], device: str, sample_us: float = 0) -> Timer:
-    """A WebGPU sample is long, since waiting for that device takes hundreds of microseconds."""
-    synchronize = partial(nr.synchronize, device)
-    sample_us = sample_us or {"cuda": 5000}.get(device, 25_000)
+def timer(work: Callable[[], object], device: str) -> Timer:
+    """Each sample sizes the next. WebGPU's are long, since each wait for it costs about 1 ms."""
+    synchronize, calls = partial(nr.synchronize, device), 1 if device == "cpu" else 8
     work()
-    once = min(wall_clock(work, synchronize, 1 if device == "cpu" else 8)() for _ in range(3))
-    return wall_clock(
-        work, synchronize, max(math.ceil(sample_us / once), 1 if device == "cpu" else 4)
-    )
+
+    def sample() -> float:
+        nonlocal calls
+        each = wall_clock(work, synchronize, calls)()
+        calls = math.ceil((5000 if device == "cuda" else 25_000) / each)
+        return each
+
+    return sample
 
 
 def _exact(work: Work, x: Any, indices: Any) -> Any:
@@ -98,6 +101,19 @@ def cuda_moves() -> Iterator[Row]:
 @suite("cuda", "webgpu")
 def webgpu_moves() -> Iterator[Row]:
     return _gpu_rows("webgpu")
+
+
+@suite("cuda")
+def int8_product() -> Iterator[Row]:
+    import torch
+
+    a, b = torch.randint(-128, 128, (2, 4096, 4096), dtype=torch.int8, device="cuda")
+    ours = partial(nr.matmul, nr.from_dlpack(a), nr.from_dlpack(b).T, dtype=nr.int32)
+    peer = partial(torch._int_mm, a, b.T)
+    if not torch.equal(torch.from_dlpack(ours()), peer()):
+        raise AssertionError("the product differs from PyTorch's")
+    times = medians(timer(ours, "cuda"), timer(peer, "cuda"), rounds=5)
+    yield Row("cuda: int8 matmul 4096³ to int32", "PyTorch", *times, None, 0.0)
 
 
 def _host_data(size: int) -> tuple[np.ndarray, np.ndarray]:
