@@ -102,3 +102,11 @@ def test_nonzero(device, rng, share):
     mask = rng.random(5 * 4096 + 2) < share
     for part in (slice(None), slice(1, -1), slice(None, None, -3)):
         assert_same_bits(nr.flatnonzero(nr.asarray(mask)[part]), np.flatnonzero(mask[part]))
+
+
+def test_more_elements_than_31_bits_count(cuda):
+    x = nr.ones((3, 2**30 - 5), nr.uint8)
+    x[2, -3], x[2, 5] = 0, 9
+    assert nr.sort(x)[2, [0, 1, -2, -1]].tolist() == [0, 1, 1, 9]
+    assert nr.topk(x, 2).indices.tolist() == [[0, 1], [0, 1], [5, 0]]
+    assert nr.flatnonzero(x != 1).tolist() == [2 * x.shape[1] + 5, x.size - 3]

@@ -40,7 +40,7 @@ def _tiling(lines: Lines, indexed: bool) -> Tiling:
     if lines.length <= 2**14:
         return Tiling(256, 8, 4)
     words = ceil_div(lines.dtype.itemsize, 4) + indexed
-    return {1: Tiling(256, 32, 3), 2: Tiling(384, 16, 2), 3: Tiling(384, 12, 2)}[words]
+    return {1: Tiling(256, 28, 3), 2: Tiling(384, 16, 2), 3: Tiling(384, 12, 2)}[words]
 
 
 class _Guide(NamedTuple):
