@@ -36,7 +36,7 @@ def test_metrics(device, rng, metric):
 
 @pytest.mark.hardware
 @pytest.mark.parametrize("metric", METRICS.split())
-def test_metrics_in_large_tiles_and_double_precision(device, rng, metric):
+def test_metrics_in_large_tiles_and_double_precision(gpu, rng, metric):
     check_metric(rng, metric, np.float32, (3001, 1500, 27), weighted=False)
     check_metric(rng, metric, np.float64, (130, 70, 600), weighted=True)
 

@@ -8,11 +8,8 @@ from tests.conformance.cases.sorting import tied, widened
 from tests.support import values
 from tests.support.compare import assert_same_bits
 
-ON_ANY_ADAPTER = (nr.float32, nr.int64)
 REAL = [
-    pytest.param(
-        dtype, marks=() if dtype in ON_ANY_ADAPTER else pytest.mark.hardware, id=str(dtype)
-    )
+    pytest.param(dtype, marks=() if dtype == nr.float32 else pytest.mark.hardware, id=str(dtype))
     for dtype in values.ALL
     if dtype.kind != "c"
 ]
@@ -66,6 +63,13 @@ def test_many_lines_along_a_middle_axis(device, rng):
     check_topk(x, (2, 600), axis=1)
 
 
+def test_keys_of_two_words(device, rng):
+    x = rng.integers(-(2**40), 2**40, 40_000) << 16
+    assert_same_bits(nr.sort(nr.asarray(x)), np.sort(x))
+    check_topk(x, (9,))
+
+
+@pytest.mark.hardware
 def test_lines_whose_elements_share_bytes(device, rng):
     check_sorts(rng.integers(0, [[200], [70_000], [1]], (3, 12_000)), descending=True)
 
