@@ -12,22 +12,6 @@ const LOWER_ONLY = 2u;
 const CONJUGATES_a = 4u;
 const CONJUGATES_b = 8u;
 
-$if is_complex
-struct Quad { re: vec4<Real>, im: vec4<Real> }
-fn quad(a: Number, b: Number, c: Number, d: Number) -> Quad {
-  return Quad(vec4(a.x, b.x, c.x, d.x), vec4(a.y, b.y, c.y, d.y));
-}
-fn lane(q: Quad, i: u32) -> Number { return Number(q.re[i], q.im[i]); }
-fn plus_times(total: Quad, a: Number, b: Quad) -> Quad {
-  return Quad(total.re + a.x * b.re - a.y * b.im, total.im + a.x * b.im + a.y * b.re);
-}
-$else
-alias Quad = vec4<Real>;
-fn quad(a: Number, b: Number, c: Number, d: Number) -> Quad { return Quad(a, b, c, d); }
-fn lane(q: Quad, i: u32) -> Number { return q[i]; }
-fn plus_times(total: Quad, a: Number, b: Quad) -> Quad { return total + a * b; }
-$end
-
 var<workgroup> tile_a: array<Quad, DEPTH * 16u>;
 var<workgroup> tile_b: array<Quad, DEPTH * 16u>;
 
@@ -44,7 +28,7 @@ fn element_${x}(matrix: u32, line: u32, step: u32, end: u32) -> Number {
   return conjugate_if(has(CONJUGATES_${x}), value);
 }
 
-fn fill_${x}(thread: u32, matrix: u32, first: u32, begin: u32, end: u32) {
+fn fill_${x}(matrix: u32, first: u32, begin: u32, end: u32) {
   $for turn in range(max(capacity // 2048, 1))
   if (thread < DEPTH * 16u) {
     let item = thread + ${turn}u * THREADS;
@@ -52,7 +36,7 @@ fn fill_${x}(thread: u32, matrix: u32, first: u32, begin: u32, end: u32) {
     let position = select(item % 16u, item / DEPTH, ${along_depth});
     tile_${x}[slot_of(step, position)] = quad(
     $for i in range(4)
-      element_${x}(matrix, first + position + ${16 * i}u, begin + step, end),
+      element_${x}(matrix, first + position + ${16 * i}u, begin + step, end)${"," * (i < 3)}
     $end
     );
   }
@@ -69,26 +53,27 @@ fn initial(matrix: u32, row: u32, column: u32) -> Number {
   return Number();
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+fn run(group: u32) {
   let across = (columns() + 63u) / 64u;
   let tiles = (rows() + 63u) / 64u * across;
-  let part = group_index(id) / tiles;
+  let part = group / tiles;
   let matrix = part % count();
-  let top = group_index(id) % tiles / across * 64u;
-  let left = group_index(id) % across * 64u;
-  if (part >= count() * splits() || (has(LOWER_ONLY) && left > top)) { return; }
+  let top = group % tiles / across * 64u;
+  let left = group % across * 64u;
+  if (has(LOWER_ONLY) && left > top) { return; }
   let x = thread % 16u;
   let y = thread / 16u;
 $for i in range(4)
-  var total${i} = quad(${", ".join("initial(part, top + y + %du, left + x + %du)" % (16 * i, 16 * j) for j in range(4))});
+  $for j in range(4)
+  var total${i}${j} = initial(part, top + y + ${16 * i}u, left + x + ${16 * j}u);
+  $end
 $end
 
   let span = ((depth() + splits() - 1u) / splits() + DEPTH - 1u) / DEPTH * DEPTH;
   let end = min((part / count() + 1u) * span, depth());
   for (var begin = part / count() * span; begin < end; begin += DEPTH) {
-    fill_a(thread, matrix, top, begin, end);
-    fill_b(thread, matrix, left, begin, end);
+    fill_a(matrix, top, begin, end);
+    fill_b(matrix, left, begin, end);
     workgroupBarrier();
     for (var eight = 0u; eight < DEPTH * 16u; eight += 128u) {
 $for step in range(8)
@@ -96,7 +81,9 @@ $for step in range(8)
         let a = tile_a[eight + slot_of(${step}u, y)];
         let b = tile_b[eight + slot_of(${step}u, x)];
   $for i in range(4)
-        total${i} = plus_times(total${i}, lane(a, ${i}u), b);
+    $for j in range(4)
+        total${i}${j} = plus_times(total${i}${j}, lane(a, ${i}u), lane(b, ${j}u));
+    $end
   $end
       }
 $end
@@ -107,7 +94,7 @@ $end
 $for i in range(4)
   $for j in range(4)
   if (is_wanted(top + y + ${16 * i}u, left + x + ${16 * j}u)) {
-    write_out(part, top + y + ${16 * i}u, left + x + ${16 * j}u, lane(total${i}, ${j}u));
+    write_out(part, top + y + ${16 * i}u, left + x + ${16 * j}u, total${i}${j});
   }
   $end
 $end

@@ -1,30 +1,52 @@
-// What a step of a blocked algorithm is given (numrpy/backends/webgpu/steps.py): `read_x` and
-// `write_x` for each block, a strided part of a stack of matrices, and a function for each size.
-$include elements.wgsl
-
+// What the steps of blocked algorithms share. Their operands may have any scale, and hold NaN.
+// So tests of magnitude work on the bits, where NaN is the largest.
 const PANEL = ${panel}u;
 const TRIANGLE = PANEL * (PANEL + 1u) / 2u;
 const CAPACITY = ${capacity}u;  // the Numbers that fill workgroup memory
+const INFINITE_KEY = ${"0x7ff0000000000000lu" if double else "0x7f800000u"};
 
 // The place of an element of a lower triangle that is stored row after row.
 fn in_triangle(row: u32, column: u32) -> u32 { return row * (row + 1u) / 2u + column; }
 
-$for port, x in [(port, port.name) for port in ports if port.access != "immediate"]
-fn place_${x}(matrix: u32, row: u32, column: u32) -> u32 {
-  let at = load_${x}_at(0u);
-  return at.x + matrix * at.y + row * at.z + column * at.w;
+// Orders reals as their magnitudes do.
+fn key_of(x: Real) -> Key { return (bits_of(x) << 1u) >> 1u; }
+fn is_positive(x: Real) -> bool { return bits_of(x) != Key() && bits_of(x) <= INFINITE_KEY; }
+
+$if is_complex
+fn number(x: Real) -> Number { return Number(x, 0.0); }
+fn real(z: Number) -> Real { return z.x; }
+fn imaginary(z: Number) -> Real { return z.y; }
+fn conjugate(z: Number) -> Number { return Number(z.x, -z.y); }
+fn size_key(z: Number) -> Key { return key_of(abs(z.x) + abs(z.y)); }
+fn over_real(a: Number, b: Real) -> Number { return Number(divide(a.x, b), divide(a.y, b)); }
+fn times(a: Number, b: Number) -> Number {
+  return Number(fma(a.x, b.x, -a.y * b.y), fma(a.x, b.y, a.y * b.x));
 }
-fn has_dense_rows_${x}() -> bool { return abs(bitcast<i32>(params.${x}_at_word3)) == 1; }
-fn read_${x}(matrix: u32, row: u32, column: u32) -> Element_${x} {
-  return get_${x}(place_${x}(matrix, row, column));
+fn plus_times(c: Number, a: Number, b: Number) -> Number {
+  return Number(fma(a.x, b.x, fma(-a.y, b.y, c.x)), fma(a.x, b.y, fma(a.y, b.x, c.y)));
 }
-  $if port.writes
-fn write_${x}(matrix: u32, row: u32, column: u32, value: Element_${x}) {
-  set_${x}(place_${x}(matrix, row, column), value);
+
+// Smith's method, which squares nothing.
+fn over(top: Number, bottom: Number) -> Number {
+  let turn = key_of(bottom.x) < key_of(bottom.y);
+  let a = select(top, Number(top.y, -top.x), turn);
+  let b = select(bottom, Number(bottom.y, -bottom.x), turn);
+  let ratio = divide(b.y, b.x);
+  let quotient = over_real(Number(a.x + ratio * a.y, a.y - ratio * a.x), b.x + ratio * b.y);
+  // Exactly, so that a repeated row is found singular.
+  return select(quotient, number(1.0), is_zero(top - bottom) && !is_zero(top));
 }
-  $end
+$else
+fn number(x: Real) -> Number { return x; }
+fn real(z: Number) -> Real { return z; }
+fn imaginary(z: Number) -> Real { return 0.0; }
+fn conjugate(z: Number) -> Number { return z; }
+fn size_key(z: Number) -> Key { return key_of(z); }
+fn over_real(a: Number, b: Real) -> Number { return divide(a, b); }
+fn times(a: Number, b: Number) -> Number { return a * b; }
+fn plus_times(c: Number, a: Number, b: Number) -> Number { return fma(a, b, c); }
+fn over(top: Number, bottom: Number) -> Number { return divide(top, bottom); }
 $end
 
-$for position, size in enumerate(sizes)
-fn ${size}() -> u32 { return params.sizes${position // 4}_word${position % 4}; }
-$end
+fn is_zero(z: Number) -> bool { return size_key(z) == Key(); }
+fn conjugate_if(condition: bool, z: Number) -> Number { return select(z, conjugate(z), condition); }

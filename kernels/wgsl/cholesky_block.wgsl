@@ -7,57 +7,49 @@ $include blocks.wgsl
 
 var<workgroup> cells: array<Number, CAPACITY>;
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-  let start = group_index(id) * share();
-  if (start >= count()) { return; }
+fn run(group: u32) {
   let n = rows();
-  let area = in_triangle(n, 0u);
-  let lines = min(share(), count() - start) * n;
-  for (var item = thread; item < lines * n; item += THREADS) {
-    let matrix = item / (n * n);
-    let row = item / n % n;
-    if (item % n <= row) {
-      cells[matrix * area + in_triangle(row, item % n)] = read_a(start + matrix, row, item % n);
-    }
+  let matrix = group * share() + thread / n;
+  let works = thread < share() * n && matrix < count();
+  let row = thread % n;
+  let top = thread / n * in_triangle(n, 0u);
+  let own = top + in_triangle(row, 0u);
+  // By columns, so that neighbours touch neighbours.
+  for (var i = 0u; i < n; i++) {
+    if (works && i >= row) { cells[top + in_triangle(i, row)] = read_a(matrix, i, row); }
   }
   workgroupBarrier();
 
-  let row = thread % n;
-  let top = thread / n * area;
-  let own = top + in_triangle(row, 0u);
-  var root = Real();
+  var root = 0.0;
   var failure = 0u;
   for (var j = 0u; j < n; j++) {
-    if (thread < lines && row >= j) {
+    if (works && row >= j) {
       let head = top + in_triangle(j, 0u);
-      var square = real(cells[head + j]);
+      var square = cells[head + j];
       var value = cells[own + j];
-      for (var k = 0u; k < j; k++) {
-        let above = conjugate(cells[head + k]);
-        square -= real(times(above, conjugate(above)));
-        value -= times(cells[own + k], above);
+      for (var start = 0u; start < j; start += 4u) {
+$for i in range(4)
+        let k${i} = min(start + ${i}u, j - 1u);
+        let above${i} = select(Number(), cells[head + k${i}], start + ${i}u < j);
+        square = plus_times(square, -above${i}, conjugate(above${i}));
+        value = plus_times(value, -cells[own + k${i}], conjugate(above${i}));
+$end
       }
-      if (failure == 0u && !is_positive(square)) { failure = first() + j + 1u; }
-      root = square_root(square);
+      if (failure == 0u && !is_positive(real(square))) { failure = first() + j + 1u; }
+      root = square_root(real(square));
       if (row > j) { cells[own + j] = over_real(value, root); }
     }
     workgroupBarrier();
   }
-  if (thread < lines) {
-    cells[own + row] = number(root);
-    let matrix = start + thread / n;
-    if (row + 1u == n && (first() == 0u || read_status(matrix, 0u, 0u) == 0u)) {
-      write_status(matrix, 0u, 0u, failure);
-    }
-  }
-  workgroupBarrier();
 
-  for (var item = thread; item < lines * n; item += THREADS) {
-    let matrix = item / (n * n);
-    let row = item / n % n;
-    var value = Number();
-    if (item % n <= row) { value = cells[matrix * area + in_triangle(row, item % n)]; }
-    write_out(start + matrix, row, item % n, value);
+  if (!works) { return; }
+  if (row + 1u == n && (first() == 0u || read_status(matrix, 0u, 0u) == 0u)) {
+    write_status(matrix, 0u, 0u, failure);
+  }
+  if (failure != 0u) { write_alarm(0u, 0u, 0u, token()); }
+  for (var i = 0u; i < n; i++) {
+    var value = number(select(0.0, root, i == row));
+    if (i > row) { value = cells[top + in_triangle(i, row)]; }
+    write_out(matrix, i, row, value);
   }
 }

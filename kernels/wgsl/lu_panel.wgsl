@@ -29,12 +29,12 @@ fn advance(matrix: u32, row: u32, j: u32) -> Number {
   var factor = read_a(matrix, row, j - 1u);
   if (j < columns()) {
     // Many loads at once. Those past the end repeat the last column, and count for nothing.
-    for (var start = 0u; start + 1u < j; start += ${unroll}u) {
-$for k in range(unroll)
+    for (var start = 0u; start + 1u < j; start += 8u) {
+$for k in range(8)
       let l${k} = read_a(matrix, row, min(start + ${k}u, j - 2u));
 $end
-$for k in range(unroll)
-      value -= times(l${k}, head[(start + ${k}u) % PANEL]);
+$for k in range(8)
+      value = plus_times(value, -l${k}, head[(start + ${k}u) % PANEL]);
 $end
     }
   }
@@ -42,16 +42,14 @@ $end
   if (!is_zero(pivot)) { factor = over(factor, pivot); }
   write_a(matrix, row, j - 1u, factor);
   if (j < columns()) {
-    value -= times(factor, upper[in_triangle(j, j - 1u)]);
+    value = plus_times(value, -factor, upper[in_triangle(j, j - 1u)]);
     write_a(matrix, row, j, value);
   }
   return value;
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-  let matrix = group_index(id);
-  if (matrix >= count()) { return; }
+fn run(group: u32) {
+  let matrix = group;
   for (var j = 0u; j <= columns(); j++) {
     var best = Candidate(Key(), rows() - 1u);
     for (var row = select(thread, thread + THREADS, thread < j); row < rows(); row += THREADS) {
@@ -74,7 +72,9 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
     workgroupBarrier();
     if (thread < columns()) {
       if (thread > j) {
-        for (var k = 0u; k < j; k++) { value -= times(head[k], upper[in_triangle(thread, k)]); }
+        for (var k = 0u; k < j; k++) {
+          value = plus_times(value, -head[k], upper[in_triangle(thread, k)]);
+        }
       }
       if (thread >= j) { upper[in_triangle(thread, j)] = value; }
       write_a(matrix, j, thread, value);

@@ -1,47 +1,59 @@
 // Gaussian elimination with partial pivoting, of matrices that fit in workgroup memory.
 //
 // A workgroup holds `share` augmented matrices, with rows an odd `pitch` apart, and gives each row
-// one invocation. With right-hand sides, `out` gets the solutions, and `marks` whether each matrix
-// is singular. With none, they get the packed factors and the pivots.
+// one invocation. With right-hand sides, which are the identity's if `inverts`, `out` gets the
+// solutions, and `status` whether each matrix is singular. With none, they get the packed factors
+// and the pivots. Loops take four elements at a time, as their overhead would outweigh one.
 $include blocks.wgsl
 
 var<workgroup> cells: array<Number, CAPACITY>;
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-  let first = group_index(id) * share();
-  if (first >= count()) { return; }
+// Takes `factor` times the cells from `head` on from those from `own` on, `length` in all.
+fn subtract(own: u32, head: u32, length: u32, factor: Number) {
+  for (var k = 0u; k < length; k += 4u) {
+$for i in range(4)
+    let at${i} = min(k + ${i}u, length - 1u);
+    let value${i} = plus_times(cells[own + at${i}], -factor, cells[head + at${i}]);
+$end
+$for i in range(4)
+    cells[own + at${i}] = value${i};
+$end
+  }
+}
+
+fn run(group: u32) {
+  let first = group * share();
   let n = rows();
   let width = n + sides();
   let lines = min(share(), count() - first) * n;
-  for (var item = thread; item < lines * width; item += THREADS) {
-    let line = item / width;
-    let column = item % width;
-    if (column < n) {
-      cells[line * pitch() + column] = read_a(first + line / n, line % n, column);
-    } else {
-      cells[line * pitch() + column] = read_b(first + line / n, line % n, column - n);
-    }
-  }
-  workgroupBarrier();
-
   let works = thread < lines;
   let matrix = first + thread / n;
   let row = thread % n;
   let own = thread * pitch();
   let top = own - row * pitch();
+  if (works) {
+    // By columns, so that neighbours read neighbours.
+    for (var i = 0u; i < n; i++) { cells[top + i * pitch() + row] = read_a(matrix, i, row); }
+    for (var k = 0u; k < sides(); k++) {
+      cells[own + n + k] = number(Real(k == row));
+      if (inverts() == 0u) { cells[own + n + k] = read_b(matrix, row, k); }
+    }
+  }
+  workgroupBarrier();
+
   var singular = false;
   for (var j = 0u; j < n; j++) {
     let head = top + j * pitch();
     var other = j;
     var largest = Key();
-    if (works) {
-      for (var i = j; i < n; i++) {
-        let key = size_key(cells[top + i * pitch() + j]);
-        if (key > largest) { largest = key; other = i; }
-      }
+    for (var start = select(n, j, works); start < n; start += 4u) {
+$for i in range(4)
+      let key${i} = size_key(cells[top + min(start + ${i}u, n - 1u) * pitch() + j]);
+      other = select(other, start + ${i}u, key${i} > largest);
+      largest = max(largest, key${i});
+$end
     }
-    singular |= largest == Key();
+    singular = singular || largest == Key();
     workgroupBarrier();
     if (works) {
       for (var column = row; column < width; column += n) {
@@ -49,39 +61,37 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
         cells[head + column] = cells[top + other * pitch() + column];
         cells[top + other * pitch() + column] = value;
       }
-      if (sides() == 0u && row == j) { write_marks(matrix, j, 0u, other); }
+      if (sides() == 0u && row == j) { write_status(matrix, j, 0u, other); }
     }
     workgroupBarrier();
     if (row > j && largest != Key()) {
       let factor = over(cells[own + j], cells[head + j]);
       cells[own + j] = factor;
-      for (var column = j + 1u; column < width; column++) {
-        cells[own + column] -= times(factor, cells[head + column]);
-      }
+      subtract(own + j + 1u, head + j + 1u, width - j - 1u, factor);
     }
     workgroupBarrier();
   }
 
   if (sides() > 0u) {
-    if (works && row == 0u) { write_marks(matrix, 0u, 0u, u32(singular)); }
-    for (var j = n; j > 0u; j--) {
-      if (works && row < j) {
-        for (var column = n; column < width; column++) {
-          var value = cells[own + column];
-          if (j < n) { value -= times(cells[own + j], cells[top + j * pitch() + column]); }
-          if (row + 1u == j) { value = over(value, cells[own + row]); }
-          cells[own + column] = value;
-        }
+    if (works && row == 0u) { write_status(matrix, 0u, 0u, u32(singular)); }
+    if (works && singular) { write_alarm(0u, 0u, 0u, token()); }
+    for (var left = n; left > 0u; left--) {
+      let j = left - 1u;
+      let head = top + j * pitch();
+      for (var k = select(width, n + row, works); k < width; k += n) {
+        cells[head + k] = over(cells[head + k], cells[head + j]);
       }
+      workgroupBarrier();
+      if (works && row < j) { subtract(own + n, head + n, sides(), cells[own + j]); }
       workgroupBarrier();
     }
   }
 
   let skipped = select(0u, n, sides() > 0u);
   let wanted = width - skipped;
-  for (var item = thread; item < lines * wanted; item += THREADS) {
-    let line = item / wanted;
-    let column = item % wanted;
-    write_out(first + line / n, line % n, column, cells[line * pitch() + skipped + column]);
+  for (var item = select(n * wanted, row, works); item < n * wanted; item += n) {
+    let i = item / wanted;
+    let k = item - i * wanted;
+    write_out(matrix, i, k, cells[top + i * pitch() + skipped + k]);
   }
 }

@@ -17,7 +17,7 @@ var<workgroup> partial: array<Number, THREADS>;
 var<workgroup> totals: array<Number, PANEL>;
 
 // Leaves in `totals` the sum of `value` over each column of invocations.
-fn add_up(thread: u32, value: Number) {
+fn add_up(value: Number) {
   partial[thread] = value;
   workgroupBarrier();
   if (thread < team()) {
@@ -37,19 +37,21 @@ fn reflector(alpha: Number, tail: Real) -> Reflector {
   }
   var norm = square_root(real(times(alpha, conjugate(alpha))) + tail);
 $if is_complex
-  if (!has_tail) { norm = hypotenuse(alpha.x, alpha.y); }
+  if (!has_tail) {  // then alpha too may be too small to square
+    let unit = max(abs(alpha.x), abs(alpha.y));
+    let scaled = over_real(alpha, unit);
+    norm = unit * square_root(real(times(scaled, conjugate(scaled))));
+  }
 $end
-  let beta = select(norm, -norm, bitcast<Key>(real(alpha)) == key_of(real(alpha)));
+  let beta = select(norm, -norm, bits_of(real(alpha)) == key_of(real(alpha)));
   let gap = alpha - number(beta);
-  return Reflector(beta, over_real(-gap, beta), select(Number(), over(number(Real(1)), gap), has_tail));
+  return Reflector(beta, over_real(-gap, beta), select(Number(), over(number(1.0), gap), has_tail));
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+fn run(group: u32) {
   let chunks = (rows() + chunk() - 1u) / chunk();
-  let matrix = group_index(id) / chunks;
-  if (matrix >= count()) { return; }
-  let own = group_index(id) % chunks;
+  let matrix = group / chunks;
+  let own = group % chunks;
   let column = thread % team();
   let slot = thread / team();
   let slots = THREADS / team();
@@ -68,7 +70,7 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
         head = read_sums(matrix, half + chunks, column);
         for (var i = slot; i < chunks; i += slots) { total += read_sums(matrix, half + i, column); }
       }
-      add_up(thread, total);
+      add_up(total);
       let h = reflector(alpha, real(totals[j]));
       let product = head + times(conjugate(h.scale), totals[column]);
       let weight = times(conjugate(h.tau), product);
@@ -88,7 +90,7 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
             if (column == j) {
               write_v(matrix, row, j, element);
             } else {
-              write_a(matrix, row, column, read_a(matrix, row, column) - times(element, weight));
+              write_a(matrix, row, column, plus_times(read_a(matrix, row, column), -element, weight));
             }
           }
         }
@@ -105,11 +107,11 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
           if (row == stage) {
             write_sums(matrix, half + chunks, column, value);
           } else {
-            total += times(conjugate(read_a(matrix, row, stage)), value);
+            total = plus_times(total, conjugate(read_a(matrix, row, stage)), value);
           }
         }
       }
-      add_up(thread, total);
+      add_up(total);
       if (slot == 0u && works) { write_sums(matrix, half + own, column, totals[column]); }
       storageBarrier();
     }

@@ -10,15 +10,13 @@ const MULTIPLY = 2u;
 var<workgroup> lower: array<Number, TRIANGLE>;
 var<workgroup> solved: array<Number, THREADS>;
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+fn run(group: u32) {
   let width = THREADS / team();
   let tiles = (columns() + width - 1u) / width;
-  let matrix = group_index(id) / tiles;
-  if (matrix >= count()) { return; }
+  let matrix = group / tiles;
   let row = select(thread % team(), thread / width, has_dense_rows_x());
-  let lane = select(thread / team(), thread % width, has_dense_rows_x());
-  let column = group_index(id) % tiles * width + lane;
+  let slot = select(thread / team(), thread % width, has_dense_rows_x());
+  let column = group % tiles * width + slot;
   let is_inside = row < rows() && column < columns();
   var value = Number();
   if (is_inside) { value = read_x(matrix, row, column); }
@@ -33,10 +31,12 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
     if (is_inside && row == j) {
       if (diagonal() == DIVIDE) { value = over(value, lower[in_triangle(j, j)]); }
       if (diagonal() == MULTIPLY) { value = times(value, lower[in_triangle(j, j)]); }
-      solved[j * width + lane] = value;
+      solved[j * width + slot] = value;
     }
     workgroupBarrier();
-    if (is_inside && row > j) { value -= times(lower[in_triangle(row, j)], solved[j * width + lane]); }
+    if (is_inside && row > j) {
+      value = plus_times(value, -lower[in_triangle(row, j)], solved[j * width + slot]);
+    }
   }
   if (is_inside) { write_x(matrix, row, column, value); }
 }

@@ -2,9 +2,8 @@
 // One invocation takes one column. The `gap` columns from column `first` on are left alone.
 $include blocks.wgsl
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-  let item = group_index(id) * THREADS + thread;
+fn run(group: u32) {
+  let item = group * THREADS + thread;
   let matrix = item / columns();
   let column = item % columns();
   if (matrix >= count() || column - first() < gap()) { return; }

@@ -1,35 +1,59 @@
-"""Factorizations and solvers through cuSOLVER, and through cuBLAS for stacks of small matrices."""
+"""Factorizations and solvers through cuSOLVER and cuBLAS, which take one matrix at a time.
+
+Our own kernels take the small matrices and the long stacks. cuBLAS's batched LU is slower, spoils
+the factors of a singular matrix, and calls a badly scaled complex one singular. They also take
+whatever a graph records, since CuPy refuses to call these libraries there.
+"""
 
 import math
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
-
-import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy.backends.cuda.cupy_arrays import library_call, pointer
-from numrpy.backends.cuda.solver_calls import (
-    LEFT,
-    LOWER,
-    UPPER,
-    Calls,
-    column_major,
-    column_major_copy,
-)
-from numrpy.backends.gpu import small_qr
+from numrpy.backends.cuda.solver_calls import LEFT, LOWER, UPPER, Calls, column_major, column_major_copy
+from numrpy.backends.gpu import elimination, householder
+from numrpy.core import recording
 from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor
 from numrpy.linalg import status
+from numrpy.linalg.routines import identities
 from numrpy.ops.casting import ascontiguousarray, assign
 from numrpy.ops.diagonals import tril, triu
+from numrpy.ops.logic import isnan
+from numrpy.ops.selection import where
 
 __all__: list[str] = []
 
-_BATCHED_AREA = 1 << 16  # for each matrix in the stack, the elements up to which batching wins
-_QR_AREA, _MOST_QR_AREA = 512, 1 << 17  # the same for `small_qr`, and its limit
+_SMALL = 32  # the order up to which even one matrix goes to our kernels
+_FEWEST = 4  # in a stack of larger ones, and at least one for each _ROWS_EACH rows
+_ROWS_EACH = 256
+
+Driver = Callable[..., Any]
 
 
-def _is_batched(calls: Calls, m: int, n: int) -> bool:
-    return calls.count > 1 and m * n <= calls.count * _BATCHED_AREA
+def _suits_library(a: Tensor) -> bool:
+    *batch, m, n = a.shape
+    is_stack = math.prod(batch) >= max(_FEWEST, m // _ROWS_EACH)
+    return max(m, n) > _SMALL and not is_stack and recording.current.get() is None
+
+
+def _library_driver(name: str, ours: Driver) -> Callable[[Driver], Driver]:
+    """Register a choice between `ours` and a function of `Calls` and the routine's arguments."""
+
+    def register(theirs: Driver) -> Driver:
+        @driver(name, "cuda")
+        @wraps(theirs)
+        def drive(a: Tensor, *others: Tensor, **params: Any) -> Any:
+            if not _suits_library(a):
+                return ours(a, *others, **params)
+            with library_call(name.lstrip("_"), a.runtime):
+                return theirs(Calls(a), a, *others, **params)
+
+        return theirs
+
+    return register
 
 
 def _getrf(calls: Calls, a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -37,111 +61,91 @@ def _getrf(calls: Calls, a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     m, n = a.shape[-2:]
     factors = column_major_copy(a)
     pivots, info = calls.empty(min(m, n), dtype=dt.int32), calls.empty(dtype=dt.int32)
-    if m == n and _is_batched(calls, m, n):
-        table = calls.table(factors)
-        calls.blas("getrfBatched", n, table, n, pointer(pivots), pointer(info), calls.count)
-    else:
-        work, _ = calls.workspace("getrf", m, n, pointer(factors), m)
-        for matrix, rows, code in calls.each(factors, pivots, info):
-            calls.solver("getrf", m, n, matrix, m, work, rows, code)
+    work, _ = calls.workspace("getrf", m, n, pointer(factors), m)
+    for matrix, rows, code in calls.each(factors, pivots, info):
+        calls.solver("getrf", m, n, matrix, m, work, rows, code)
     return factors, pivots, info
 
 
 def _getrs(calls: Calls, factors: Tensor, pivots: Tensor, b: Tensor, trans: int) -> Tensor:
-    x, (n, sides) = column_major_copy(b), b.shape[-2:]
-    if _is_batched(calls, n, n):
-        info = np.zeros(1, np.int32)
-        system = (calls.table(factors), n, pointer(pivots), calls.table(x), n)
-        calls.blas("getrsBatched", trans, n, sides, *system, info.ctypes.data, calls.count)
-    else:
-        codes = calls.empty(dtype=dt.int32)
-        for matrix, rows, solution, code in calls.each(factors, pivots, x, codes):
-            calls.solver("getrs", trans, n, sides, matrix, n, rows, solution, n, code)
+    x, (n, sides), info = column_major_copy(b), b.shape[-2:], calls.empty(dtype=dt.int32)
+    for matrix, rows, solution, code in calls.each(factors, pivots, x, info):
+        calls.solver("getrs", trans, n, sides, matrix, n, rows, solution, n, code)
     return x
 
 
-@driver("_lu_factor", "cuda")
-def _lu_factor(a: Tensor) -> tuple[Tensor, Tensor]:
-    with library_call("lu_factor", a.runtime):
-        factors, pivots, _ = _getrf(Calls(a), a)
+@_library_driver("_lu_factor", elimination.lu_factor)
+def _lu_factor(calls: Calls, a: Tensor) -> tuple[Tensor, Tensor]:
+    factors, pivots, _ = _getrf(calls, a)
     return factors, pivots - 1
 
 
-@driver("_solve", "cuda")
-def _solve(a: Tensor, b: Tensor, *, op: str) -> Tensor:
-    with library_call(op, a.runtime):
-        calls = Calls(a)
-        factors, pivots, info = _getrf(calls, a)
-        x = _getrs(calls, factors, pivots, b, 0)
+@_library_driver("_solve", elimination.solve)
+def _solve(calls: Calls, a: Tensor, b: Tensor, *, op: str) -> Tensor:
+    factors, pivots, info = _getrf(calls, a)
+    x = _getrs(calls, factors, pivots, b, 0)
     status.check_status(op, info, status.SINGULAR)
     return x
 
 
-@driver("_lu_solve", "cuda")
-def _lu_solve(factors: Tensor, pivots: Tensor, b: Tensor, *, trans: int) -> Tensor:
+@_library_driver("_inv", elimination.inv)
+def _inv(calls: Calls, a: Tensor) -> Any:
+    return _solve(calls, a, identities(a, a.shape).mT, op="inv")
+
+
+@_library_driver("_lu_solve", elimination.lu_solve)
+def _lu_solve(calls: Calls, factors: Tensor, pivots: Tensor, b: Tensor, *, trans: int) -> Tensor:
     status.check_factors(factors, pivots)
-    with library_call("lu_solve", b.runtime):
-        return _getrs(Calls(b), column_major(factors), ascontiguousarray(pivots + 1), b, trans)
+    return _getrs(calls, column_major(factors), ascontiguousarray(pivots + 1), b, trans)
 
 
-@driver("_solve_triangular", "cuda")
-def _solve_triangular(a: Tensor, b: Tensor, *, lower: bool, unit: bool, op: str | None) -> Tensor:
+@_library_driver("_solve_triangular", elimination.solve_triangular)
+def _solve_triangular(
+    calls: Calls, a: Tensor, b: Tensor, *, lower: bool, unit: bool, op: str | None
+) -> Tensor:
     x, (n, sides) = column_major_copy(b), b.shape[-2:]
     transposed = a.is_contiguous()  # cuBLAS then sees the transpose, in the other triangle
-    triangle = a if transposed else column_major(a)
+    triangles = a if transposed else column_major(a)
     form = (LEFT, LOWER if lower != transposed else UPPER, int(transposed), int(unit), n, sides)
-    with library_call(op or "solve_triangular", a.runtime):
-        calls = Calls(a)
-        if _is_batched(calls, n, n):
-            system = (calls.table(triangle), n, calls.table(x), n)
-            calls.blas("trsmBatched", *form, calls.one, *system, calls.count)
-        else:
-            for matrix, solution in calls.each(triangle, x):
-                calls.blas("trsm", *form, calls.one, matrix, n, solution, n)
+    for matrix, solution in calls.each(triangles, x):
+        calls.blas("trsm", *form, calls.one, matrix, n, solution, n)
     if op and not unit:
         status.check_diagonal(op, a)
     return x
 
 
-@driver("_cholesky", "cuda")
-def _cholesky(a: Tensor) -> Tensor:
-    work, n = column_major_copy(a), a.shape[-1]
-    with library_call("cholesky", a.runtime):
-        calls = Calls(a)
-        info = calls.empty(dtype=dt.int32)
-        if _is_batched(calls, n, n):
-            calls.solver("potrfBatched", LOWER, n, calls.table(work), n, pointer(info), calls.count)
-        else:
-            scratch = calls.workspace("potrf", LOWER, n, pointer(work), n)
-            for matrix, code in calls.each(work, info):
-                calls.solver("potrf", LOWER, n, matrix, n, *scratch, code)
+@_library_driver("_cholesky", elimination.cholesky)
+def _cholesky(calls: Calls, a: Tensor) -> Tensor:
+    # The lower form takes under half the time of the upper one, which would need no transposing.
+    work, n, info = column_major_copy(a), a.shape[-1], calls.empty(dtype=dt.int32)
+    scratch = calls.workspace("potrf", LOWER, n, pointer(work), n)
+    for matrix, code in calls.each(work, info):
+        calls.solver("potrf", LOWER, n, matrix, n, *scratch, code)
     factor = triu(work.mT).mT
-    status.check_status("cholesky", info, status.INDEFINITE)
+    # cuSOLVER need not stop at a NaN, but carries it to the last element.
+    orders = where(isnan(work[..., -1, -1]) & (info == 0), n, info)
+    status.check_status("cholesky", orders, status.INDEFINITE)
     return factor
 
 
-@driver("_qr", "cuda")
-def _qr(a: Tensor, *, mode: str) -> Any:
-    if small_qr.fits(a, mode, min(math.prod(a.shape[:-2]) * _QR_AREA, _MOST_QR_AREA)):
-        return small_qr.small_qr(a, mode)
+@_library_driver("_qr", householder.qr)
+def _qr(calls: Calls, a: Tensor, *, mode: str) -> Any:
     packed, (m, n) = column_major_copy(a), a.shape[-2:]
     count, inner = min(m, n), m if mode == "complete" else min(m, n)
-    with library_call("qr", a.runtime):
-        calls = Calls(a)
-        tau, info = calls.empty(count), calls.empty(dtype=dt.int32)
-        scratch = calls.workspace("geqrf", m, n, pointer(packed), m)
-        for matrix, factors, code in calls.each(packed, tau, info):
-            calls.solver("geqrf", m, n, matrix, m, factors, *scratch, code)
-        if mode == "raw":
-            return packed.mT, tau
-        r = tril(packed[..., :inner, :].mT).mT
-        if mode == "r":
-            return r
-        q = packed
-        if inner != n:
-            q = calls.empty(inner, m).mT
-            assign(q[..., :count], packed[..., :count])
-        scratch = calls.workspace("orgqr", m, inner, count, pointer(q), m, pointer(tau))
-        for matrix, factors, code in calls.each(q, tau, info):
-            calls.solver("orgqr", m, inner, count, matrix, m, factors, *scratch, code)
+    tau, info = calls.empty(count), calls.empty(dtype=dt.int32)
+    scratch = calls.workspace("geqrf", m, n, pointer(packed), m)
+    for matrix, factors, code in calls.each(packed, tau, info):
+        calls.solver("geqrf", m, n, matrix, m, factors, *scratch, code)
+    if mode == "raw":
+        return packed.mT, tau
+    r = tril(packed[..., :inner, :].mT).mT
+    if mode == "r":
+        return r
+    q = packed
+    if inner != n:
+        q = calls.empty(inner, m).mT
+        assign(q[..., :count], packed[..., :count])
+    scratch = calls.workspace("orgqr", m, inner, count, pointer(q), m, pointer(tau))
+    for matrix, factors, code in calls.each(q, tau, info):
+        calls.solver("orgqr", m, inner, count, matrix, m, factors, *scratch, code)
     return q, r

@@ -14,12 +14,11 @@ from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
 from numrpy.ops.casting import copy
-from numrpy.ops.creation import arange
 
 __all__: list[str] = []
 
 # Values of cuBLAS's enumerations.
-LOWER, UPPER, LEFT, RIGHT = 0, 1, 0, 1
+LOWER, UPPER, LEFT = 0, 1, 0
 _PREFIXES = {dt.float32: "s", dt.float64: "d", dt.complex64: "c", dt.complex128: "z"}
 
 
@@ -38,11 +37,11 @@ class Calls:
     def __init__(self, like: Tensor) -> None:
         runtime: Any = like.runtime
         self._runtime, self._dtype, self._device = runtime, like.dtype, runtime.cupy.cuda.device
-        self.batch = like.shape[:-2]
-        self.count = math.prod(self.batch)
+        self._batch = like.shape[:-2]
+        self._count = math.prod(self._batch)
         self._one = np.ones((), like.dtype)
         self.one = self._one.ctypes.data
-        self._kept: list[Tensor] = []  # the pool must not reuse these before the calls are queued
+        self._scratch: Tensor | None = None
 
     def blas(self, name: str, *args: int) -> Any:
         return _function("cublas", name, self._dtype)(self._device.get_cublas_handle(), *args)
@@ -52,28 +51,20 @@ class Calls:
 
     def empty(self, *shape: int, dtype: DType | None = None) -> Tensor:
         """A tensor of this shape for each matrix."""
-        spec = make_spec(self._runtime, self._dtype if dtype is None else dtype, self.batch + shape)
+        spec = make_spec(self._runtime, self._dtype if dtype is None else dtype, self._batch + shape)
         return self._runtime.empty(spec)  # type: ignore[no-any-return]
 
     def workspace(self, name: str, *args: int) -> tuple[int, int]:
-        """The address and the size of what a cuSOLVER routine asks for."""
+        """The address and the size of what a cuSOLVER routine asks for, valid until the next."""
         size = self.solver(f"{name}_bufferSize", *args)
-        self._kept.append(self._runtime.empty(make_spec(self._runtime, self._dtype, (size,))))
-        return pointer(self._kept[-1]), size
-
-    def _addresses(self, x: Tensor) -> range:
-        first = pointer(x)
-        return range(first, first + x.nbytes, x.nbytes // self.count)
+        self._scratch = None
+        self._scratch = scratch = self._runtime.empty(make_spec(self._runtime, self._dtype, (size,)))
+        return pointer(scratch), size
 
     def each(self, *stacks: Tensor) -> Iterator[tuple[int, ...]]:
         """For each matrix, its address in every dense stack."""
-        return zip(*map(self._addresses, stacks), strict=True)
-
-    def table(self, x: Tensor) -> int:
-        """The address of a list of the matrices' addresses, for a batched routine."""
-        each = self._addresses(x)
-        self._kept.append(arange(each.start, each.stop, each.step, device=x.device))
-        return pointer(self._kept[-1])
+        spans = [(pointer(x), x.nbytes // self._count) for x in stacks]
+        return (tuple(first + i * size for first, size in spans) for i in range(self._count))
 
 
 def column_major_copy(x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The factorizations that CUDA's libraries lack."""
+"""The factorizations of stacks and bands, which do not go to CUDA's libraries."""
 
 import contextlib
 
@@ -7,6 +7,10 @@ import numrpy as nr
 
 def workload_factorizations():
     for dtype in (nr.float32, nr.complex128):
-        nr.linalg.qr(nr.empty((9, 4, 3), dtype))
+        for n in (3, 40):
+            a = nr.empty((9, n, n), dtype)
+            nr.linalg.qr(a)
+            nr.linalg.lu_factor(a)
+        nr.linalg.cholesky(a[:, :3, :3])
         with contextlib.suppress(nr.linalg.LinAlgError):  # every flag reads as 0 here
-            nr.linalg.solve_banded((1, 1), nr.empty((3, 9), dtype), nr.empty(9, dtype))
+            nr.linalg.solve_banded((1, 1), a[0, :3], a[0, 0])

@@ -9,13 +9,13 @@ from typing import Any
 from numrpy.backends.gpu import small_qr
 from numrpy.backends.gpu.column_scales import column_scales
 from numrpy.backends.gpu.kernel import THREADS
-from numrpy.backends.webgpu import block_algebra as algebra
-from numrpy.backends.webgpu.block_algebra import TILE, Diagonal
-from numrpy.backends.webgpu.steps import PANEL, Block, Step, empty
+from numrpy.backends.gpu import block_algebra as algebra
+from numrpy.backends.gpu.block_algebra import TILE, Diagonal
+from numrpy.backends.gpu.steps import PANEL, Block, Step, empty
 from numrpy.core.routine import driver
-from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.layout import ceil_div, next_power_of_two
+from numrpy.linalg.arguments import fresh
 from numrpy.linalg.routines import identities
 from numrpy.ops.arithmetic import multiply
 from numrpy.ops.casting import copy
@@ -37,7 +37,7 @@ _qr_panel = Step(
     "qr_panel",
     "a v coupling sums",
     "a v coupling sums",
-    "count rows columns team chunk first_stage last_stage",
+    "rows columns team chunk first_stage last_stage",
 )
 
 
@@ -50,19 +50,14 @@ class _Reflectors:
         self._capacity: int = runtime.resident_groups  # type: ignore[attr-defined]
         self.count = min(a.rows, a.columns)
         self._width = width = min(PANEL, self.count)
-        self.vectors, self._coupling = (
-            empty(work, a.rows, self.count),
-            empty(work, self.count, width),
-        )
+        self.vectors = empty(work, a.rows, self.count)
+        self._coupling = empty(work, self.count, width)
         self._v, self._couplings = Block.of(self.vectors), Block.of(self._coupling)
         wanted = self._capacity // (a.matrices * ceil_div(widest, TILE))
         splits = max(min(wanted, a.rows // _LEAST_DEPTH), ceil_div(a.rows, _MOST_DEPTH))
-        self._parts = runtime.empty(
-            make_spec(runtime, work.dtype, (splits, a.matrices, width, widest))
-        )
-        self._weights = (
-            self._parts[0] if splits == 1 else empty(work, width, widest).reshape(-1, width, widest)
-        )
+        shape = (a.matrices, width, widest)
+        self._parts = runtime.empty(fresh(work, (splits, *shape)))
+        self._weights = self._parts[0] if splits == 1 else runtime.empty(fresh(work, shape))
         self._part_block, self._weight_block = Block.of(self._parts), Block.of(self._weights)
         slots = THREADS // next_power_of_two(width)
         chunk = max(_SPLIT_PASSES * slots, ceil_div(a.rows, _MOST_CHUNKS))
@@ -78,11 +73,11 @@ class _Reflectors:
         blocks = (panel, self._v.part(j, j), self._couplings.part(j, 0), sums)
         passes = _BATCHED_PASSES if 8 * count >= self._capacity else _LONE_PASSES
         if rows * team <= passes * THREADS:
-            _qr_panel(count, blocks, count, rows, width, team, rows, 0, width)
+            _qr_panel(count, blocks, rows, width, team, rows, 0, width)
             return
         groups = count * ceil_div(rows, chunk)
         for stage in range(width + 1):
-            _qr_panel(groups, blocks, count, rows, width, team, chunk, stage, stage)
+            _qr_panel(groups, blocks, rows, width, team, chunk, stage, stage)
 
     def _apply(self, j: int, target: Block, *, inverse: bool) -> None:
         if not target.columns:
@@ -116,7 +111,7 @@ class _Reflectors:
 
 
 @driver("_qr", "webgpu")
-def _qr(a: Tensor, *, mode: str) -> Any:
+def qr(a: Tensor, *, mode: str) -> Any:
     if small_qr.fits(a, mode, _SMALL_AREA):
         return small_qr.small_qr(a, mode)
     m, n = a.shape[-2:]

@@ -1,28 +1,34 @@
 """Launching the steps of a blocked algorithm, whose offsets and sizes change at every launch.
 
 They travel as immediates of four words each, so a step is prepared once for each count of groups.
+A step is written in the part of WGSL that `portable.py` describes. Instead of its ports and fields,
+it gets `read_x` and `write_x` for each block, a function for each size, and `blocks.wgsl`.
 """
 
 from __future__ import annotations
 
+import math
 import struct
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from numrpy import dtypes as dt
-from numrpy.backends.gpu.elements import number_functions, number_slots
+from numrpy.backends.gpu import portable
 from numrpy.backends.gpu.kernel import THREADS, Kernel, Port
 from numrpy.core.op import Launch
-from numrpy.core.spec import make_spec
+from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
-from numrpy.layout import ceil_div
-from numrpy.ops.views import reshape
+from numrpy.errors import ShapeError
+from numrpy.layout import ceil_div, reshape_strides
+from numrpy.ops.casting import copy
 
 __all__: list[str] = []
 
 PANEL = 32  # the columns that one step factors
+_REACH = 1 << 30
 _WORKGROUP_BYTES = 16384  # on any adapter
+_INTEGER_BLOCKS = ("pivots", "status", "alarm")  # the names of those that hold `int32`
 _FOUR_WORDS = dt.complex128
 _pack = struct.Struct("<4i").pack
 
@@ -30,6 +36,22 @@ _pack = struct.Struct("<4i").pack
 def capacity(dtype: DType) -> int:
     """How many elements fit in workgroup memory."""
     return _WORKGROUP_BYTES // dtype.itemsize
+
+
+@lru_cache(1024)
+def _geometry(x: Spec) -> tuple[int, ...] | None:
+    """A block's fields. None if the batch axes do not merge, or a stride passes 31 bits."""
+    shape = (math.prod(x.shape[:-2]), *x.shape[-2:])
+    if max(shape[0], shape[1] * shape[2]) >= _REACH:
+        raise ShapeError(
+            f"linalg: shape {x.shape} is past the limit of {_REACH:,} matrices, or elements in "
+            "one; split the batch"
+        )
+    if (strides := reshape_strides(x.shape, x.strides, shape)) is None:
+        return None
+    onward, down, across = (s * (size > 1) for size, s in zip(shape, strides, strict=True))
+    reach = max(abs(onward), abs(down) * shape[1] + abs(across) * shape[2])
+    return (*shape, 0, onward, down, across) if reach < 2 * _REACH else None
 
 
 class Block(NamedTuple):
@@ -47,11 +69,8 @@ class Block(NamedTuple):
     @classmethod
     def of(cls, x: Tensor) -> Block:
         """All of `x`, or of a copy if its batch axes do not merge."""
-        if x.ndim > 3:
-            x = reshape(x, (-1, *x.shape[-2:]))
-        shape, strides = (1, *x.shape)[-3:], (0, *x._spec.strides)[-3:]
-        steps = [stride if size > 1 else 0 for size, stride in zip(shape, strides, strict=True)]
-        return cls(x, shape[0], shape[1], shape[2], 0, *steps)
+        geometry = _geometry(x._spec)
+        return cls.of(copy(x)) if geometry is None else cls(x, *geometry)
 
     def part(self, row: int, column: int, rows: int = -1, columns: int = -1) -> Block:
         """From this corner on; by default as far as the block goes."""
@@ -83,33 +102,36 @@ def empty(like: Tensor, *shape: int, dtype: DType | None = None) -> Tensor:
 
 
 class Step:
-    """A kernel that includes `blocks.wgsl`. Its first block has the dtype that it computes in."""
+    """A kernel, and the names of its blocks and sizes. It computes in its first block's dtype."""
 
     def __init__(
-        self, file: str, blocks: str, writes: str, sizes: str, threads: int = THREADS, **slots: Any
+        self, file: str, blocks: str, writes: str, sizes: str, threads: int = THREADS
     ) -> None:
-        self.file, self.threads, self.slots = file, threads, slots
-        self._blocks, self._writes, self._sizes = blocks.split(), writes.split(), sizes.split()
+        self.file, self.threads, self._sizes = file, threads, tuple(sizes.split())
+        self._blocks = tuple(
+            (name, name in writes.split(), "u32" if name in _INTEGER_BLOCKS else "Number")
+            for name in blocks.split()
+        )
         self._padding = (0,) * (-len(self._sizes) % 4)
         self._prepared = lru_cache(4096)(self._prepare)
 
     def _prepare(self, runtime: Any, dtype: DType, groups: int) -> Launch:
         ports = [
-            Port(name, dt.int32 if name in _INTEGERS else dtype, writes=name in self._writes)
-            for name in self._blocks
+            Port(name, dt.int32 if element == "u32" else dtype, writes=writes)
+            for name, writes, element in self._blocks
         ]
-        immediates = [f"{name}_at" for name in self._blocks]
+        immediates = [f"{port.name}_at" for port in ports]
         immediates += [f"sizes{i}" for i in range(ceil_div(len(self._sizes), 4))]
         ports += [Port(name, _FOUR_WORDS, "immediate") for name in immediates]
-        slots = {"panel": PANEL, "capacity": capacity(dtype), "sizes": tuple(self._sizes)}
-        kernel = Kernel(
-            self.file,
-            ports,
-            groups,
-            functions=number_functions(dtype),
-            slots=slots | number_slots(dtype) | self.slots,
-            threads=self.threads,
-        )
+        slots: dict[str, Any] = {
+            "double": dtype in dt.WIDE,
+            "is_complex": dtype in dt.COMPLEX,
+            "panel": PANEL,
+            "capacity": capacity(dtype),
+        }
+        slots |= portable._source(self.file, runtime.backend, tuple(slots.items()))
+        slots |= {"blocks": self._blocks, "sizes": self._sizes}
+        kernel = Kernel("step", ports, groups, {"groups": groups}, slots=slots, threads=self.threads)
         return runtime.prepare(kernel)  # type: ignore[no-any-return]
 
     def __call__(self, groups: int, blocks: tuple[Block, ...], *sizes: int) -> None:
@@ -119,6 +141,3 @@ class Step:
             words = [memoryview(_pack(*sizes[i : i + 4])) for i in range(0, len(sizes), 4)]
             launch = self._prepared(spec.runtime, spec.dtype, groups)
             launch(*[block.tensor for block in blocks], *blocks, *words)
-
-
-_INTEGERS = ("pivots", "marks", "status")  # the names of blocks that hold `int32`

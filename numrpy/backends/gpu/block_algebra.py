@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from numrpy.backends.gpu.kernel import THREADS
-from numrpy.backends.webgpu.steps import PANEL, Block, Step
+from numrpy.backends.gpu.steps import PANEL, Block, Step
 from numrpy.layout import ceil_div, next_power_of_two
 
 __all__: list[str] = []
@@ -13,7 +13,7 @@ _SUBTRACTS, _LOWER_ONLY, _CONJUGATES_A, _CONJUGATES_B = 1, 2, 4, 8
 _MOST_SWAPS = 8192  # in one dispatch
 
 _product = Step("block_product", "out a b", "out", "count rows columns depth splits options")
-_substitute = Step("substitute", "x t", "x", "count rows columns team diagonal conjugates")
+_substitute = Step("substitute", "x t", "x", "rows columns team diagonal conjugates")
 _swap = Step("swap_rows", "a pivots", "a", "count columns first steps direction gap", threads=64)
 
 
@@ -50,7 +50,7 @@ def substitute(lower: Block, x: Block, diagonal: Diagonal, *, conjugates: bool =
     """Solve with a lower triangle of at most PANEL rows."""
     team = next_power_of_two(x.rows)
     groups = x.matrices * ceil_div(x.columns, THREADS // team)
-    _substitute(groups, (x, lower), x.matrices, x.rows, x.columns, team, diagonal, conjugates)
+    _substitute(groups, (x, lower), x.rows, x.columns, team, diagonal, conjugates)
 
 
 def solve_in_place(triangle: Block, x: Block, *, lower: bool, unit: bool) -> None:
