@@ -107,11 +107,23 @@ def _solve_banded(band: Array, b: Array, *, below: int, above: int) -> Any:
     return each_matrix(one, band, b, op="solve_banded")
 
 
+def _cholesky_in_c(a: Array) -> Any:
+    """As `_by_numpy`. From version 1.18, SciPy has a faster loop, for any size."""
+    import scipy.linalg
+
+    if scipy.__version__.startswith(("1.16.", "1.17.")):
+        return _by_numpy(np.linalg.cholesky, a)
+    try:
+        return scipy.linalg.cholesky(a, lower=True, check_finite=False)
+    except np.linalg.LinAlgError:
+        return None
+
+
 @driver("_cholesky", "cpu")
 @on_arrays
 def _cholesky(a: Array) -> Any:
     # Not every LAPACK stops at a NaN, but each one carries it to the last element.
-    factor = _by_numpy(np.linalg.cholesky, a)
+    factor = _cholesky_in_c(a)
     if factor is not None and not np.isnan(factor[..., -1, -1]).any():
         return factor
     potrf = lapack_routine("potrf", a.dtype)
