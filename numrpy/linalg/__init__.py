@@ -13,6 +13,7 @@ from numrpy.linalg.modes import (
     unfold,
 )
 from numrpy.linalg.products import cross, diagonal, khatri_rao, matrix_power, outer, trace
+from numrpy.linalg.semiring import semiring_matmul
 from numrpy.linalg.status import LinAlgError
 from numrpy.linalg.systems import cho_solve, inv, lu_solve, solve, solve_banded, solve_triangular
 from numrpy.linalg.vector_norms import vector_norm
@@ -42,6 +43,7 @@ __all__ = [
     "mode_dot",
     "outer",
     "qr",
+    "semiring_matmul",
     "slogdet",
     "solve",
     "solve_banded",

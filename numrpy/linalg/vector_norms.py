@@ -5,10 +5,13 @@ from numbers import Real
 
 from numrpy import dtypes as dt
 from numrpy import layout
+from numrpy.core.routine import Outcome, Routine
+from numrpy.core.runtime import Runtime
+from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidValueError
 from numrpy.layout import Axes
-from numrpy.linalg.arguments import inexact
+from numrpy.linalg.arguments import DTYPES, fresh, inexact
 from numrpy.ops.elementary import sqrt
 from numrpy.ops.logic import isfinite
 from numrpy.ops.selection import where
@@ -31,10 +34,16 @@ def vector_norm(
     if not isinstance(ord, Real) or math.isnan(ord):
         raise InvalidValueError(f"vector_norm: ord must be a number or inf, not {ord!r}")
     axes = layout.normalize_axes("vector_norm", axis, values.ndim)
-    sizes, power = abs(values), float(ord)
+    if ord == 2:
+        return euclidean_norm(values, axes=axes, keepdims=bool(keepdims))
+    return scaled_norm(values, axes=axes, keepdims=keepdims, power=float(ord))
+
+
+def scaled_norm(x: Tensor, *, axes: tuple[int, ...], keepdims: bool, power: float = 2) -> Tensor:
+    sizes = abs(x)
     if power == 0:
-        return (values != 0).sum(axes, dt.real_dtype(values.dtype), keepdims=keepdims)
-    if power == 1 or any(values.shape[each] == 0 for each in axes):
+        return (x != 0).sum(axes, dt.real_dtype(x.dtype), keepdims=keepdims)
+    if power == 1 or any(x.shape[each] == 0 for each in axes):
         total = sizes.sum(axes, keepdims=keepdims)
         return total if power > 0 else total + math.inf
     dominant = (sizes.max if power > 0 else sizes.min)(axes, keepdims=True)
@@ -45,3 +54,17 @@ def vector_norm(
         total = ((sizes / scale) ** power).sum(axes, keepdims=True)
         result = scale * (sqrt(total) if power == 2 else total ** (1 / power))
     return result if keepdims else squeeze(result, axes)
+
+
+class EuclideanNorm(Routine):
+    is_fusible = True
+
+    def outcome(
+        self, runtime: Runtime, x: Spec, *, axes: tuple[int, ...], keepdims: bool
+    ) -> Outcome:
+        sizes = (1 if a in axes else n for a, n in enumerate(x.shape) if keepdims or a not in axes)
+        return Outcome(x.dtype, (fresh(x, tuple(sizes), dt.real_dtype(x.dtype)),))
+
+
+euclidean_norm = EuclideanNorm("_euclidean_norm", DTYPES)
+euclidean_norm.decomposition = scaled_norm

@@ -61,5 +61,5 @@ def by_products(a: Tensor, b: Tensor) -> Tensor:
     return (windows @ taps.mT)[..., 0]
 
 
-convolve = Convolution("_convolve", DTYPES)
+convolve = Convolution("_polymul", DTYPES)
 convolve.decomposition = by_products

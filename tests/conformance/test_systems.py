@@ -210,3 +210,14 @@ def test_vector_norm_neither_overflows_nor_underflows(device, order):
         exact = np.linalg.vector_norm(rows, axis=1, ord=order)
     got = nr.linalg.vector_norm(np.float32(rows), axis=1, ord=order)
     np.testing.assert_allclose(got.numpy(), exact.astype(np.float32), 1e-6, strict=True)
+
+
+@every_dtype
+def test_the_euclidean_norm_at_every_scale(device, rng, dtype):
+    limits = np.finfo(dtype)
+    scales = np.ldexp(1.0, np.arange(limits.minexp + 12, limits.maxexp - 8))[:, None]
+    x = moderate(rng, (len(scales), 33), dtype)
+    got = nr.linalg.vector_norm((x * scales).astype(dtype), axis=1, keepdims=True)
+    assert got.dtype == limits.dtype
+    exact = np.linalg.vector_norm(factors.precisely(x), axis=1, keepdims=True)
+    np.testing.assert_allclose(got.numpy() / scales, exact, 4 * limits.eps)

@@ -11,9 +11,9 @@ from numrpy.core.runtime import Array
 __all__: list[str] = []
 
 
-@driver("_convolve", "cpu")
+@driver("_polymul", "cpu")
 @on_arrays
-def _convolve(a: Array, b: Array) -> Any:
+def _polymul(a: Array, b: Array) -> Any:
     out = np.zeros((*a.shape[:-1], a.shape[-1] + b.shape[-1] - 1), a.dtype)
     if a[..., 0].size > b.shape[-1]:  # whichever loop is shorter
         for power in range(b.shape[-1]):

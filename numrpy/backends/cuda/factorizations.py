@@ -12,7 +12,14 @@ from typing import Any
 
 from numrpy import dtypes as dt
 from numrpy.backends.cuda.cupy_arrays import library_call, pointer
-from numrpy.backends.cuda.solver_calls import LEFT, LOWER, UPPER, Calls, column_major, column_major_copy
+from numrpy.backends.cuda.solver_calls import (
+    LEFT,
+    LOWER,
+    UPPER,
+    Calls,
+    column_major,
+    column_major_copy,
+)
 from numrpy.backends.gpu import elimination, householder
 from numrpy.core import recording
 from numrpy.core.routine import driver

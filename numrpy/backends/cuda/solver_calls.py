@@ -51,14 +51,18 @@ class Calls:
 
     def empty(self, *shape: int, dtype: DType | None = None) -> Tensor:
         """A tensor of this shape for each matrix."""
-        spec = make_spec(self._runtime, self._dtype if dtype is None else dtype, self._batch + shape)
+        spec = make_spec(
+            self._runtime, self._dtype if dtype is None else dtype, self._batch + shape
+        )
         return self._runtime.empty(spec)  # type: ignore[no-any-return]
 
     def workspace(self, name: str, *args: int) -> tuple[int, int]:
         """The address and the size of what a cuSOLVER routine asks for, valid until the next."""
         size = self.solver(f"{name}_bufferSize", *args)
         self._scratch = None
-        self._scratch = scratch = self._runtime.empty(make_spec(self._runtime, self._dtype, (size,)))
+        self._scratch = scratch = self._runtime.empty(
+            make_spec(self._runtime, self._dtype, (size,))
+        )
         return pointer(scratch), size
 
     def each(self, *stacks: Tensor) -> Iterator[tuple[int, ...]]:

@@ -6,11 +6,11 @@ with the panel's coupling triangle, which is the arithmetic of applying them one
 
 from typing import Any
 
+from numrpy.backends.gpu import block_algebra as algebra
 from numrpy.backends.gpu import small_qr
+from numrpy.backends.gpu.block_algebra import TILE, Diagonal
 from numrpy.backends.gpu.column_scales import column_scales
 from numrpy.backends.gpu.kernel import THREADS
-from numrpy.backends.gpu import block_algebra as algebra
-from numrpy.backends.gpu.block_algebra import TILE, Diagonal
 from numrpy.backends.gpu.steps import PANEL, Block, Step, empty
 from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor

@@ -10,7 +10,7 @@ from numrpy.polynomial.series import windows_and_taps
 __all__: list[str] = []
 
 
-@driver("_convolve", *BACKENDS)
-def _convolve(a: Tensor, b: Tensor) -> Tensor:
+@driver("_polymul", *BACKENDS)
+def _polymul(a: Tensor, b: Tensor) -> Tensor:
     operands = broadcast_arrays(*windows_and_taps(a, b))
     return reductions.dot(*operands, axis=-1, keepdims=False, dtype=a.dtype)

@@ -131,7 +131,9 @@ class Step:
         }
         slots |= portable._source(self.file, runtime.backend, tuple(slots.items()))
         slots |= {"blocks": self._blocks, "sizes": self._sizes}
-        kernel = Kernel("step", ports, groups, {"groups": groups}, slots=slots, threads=self.threads)
+        kernel = Kernel(
+            "step", ports, groups, {"groups": groups}, slots=slots, threads=self.threads
+        )
         return runtime.prepare(kernel)  # type: ignore[no-any-return]
 
     def __call__(self, groups: int, blocks: tuple[Block, ...], *sizes: int) -> None:

@@ -12,5 +12,6 @@ def workload_factorizations():
             nr.linalg.qr(a)
             nr.linalg.lu_factor(a)
         nr.linalg.cholesky(a[:, :3, :3])
+        nr.linalg.vector_norm(a)
         with contextlib.suppress(nr.linalg.LinAlgError):  # every flag reads as 0 here
             nr.linalg.solve_banded((1, 1), a[0, :3], a[0, 0])
