@@ -12,14 +12,16 @@ __all__: list[str] = []
 # CUDA's own maths library is within 4 ulp for all of these, and faster than ours.
 _UNARY = (
     "acos acosh asin asinh atan atanh cbrt cos cosh erf exp exp2 expm1 log log10 log1p "
-    "log2 rsqrt sin sinh sqrt tan tanh"
+    "log2 rsqrt sin sinh sqrt tan tanh tgamma"
 )
 _BINARY = "atan2 fmod pow"  # not hypot, which overflows early at the very top of the range
 _SUFFIX = {"f32": "f", "f64": ""}
+_SINCOS = "[&] {{ Record_T_T r; sincosS({}, &r.f0, &r.f1); return r; }}()"
 _NATIVE = {
     **{f"{n}({t})": f"{n}{s}({{}})" for n in _UNARY.split() for t, s in _SUFFIX.items()},
     **{f"{n}({t},{t})": f"{n}{s}({{}}, {{}})" for n in _BINARY.split() for t, s in _SUFFIX.items()},
     **{f"divide({t},{t})": "{} / {}" for t in _SUFFIX},
+    **{f"sincos({t})": _SINCOS.replace("T", t).replace("S", s) for t, s in _SUFFIX.items()},
     **{f"isnan({t})": "isnan({})" for t in _SUFFIX},
     "widen(u32,float16)": "float16_to_f32({})",
     "widen(u32,float32)": "(f64)bit_cast<f32>({})",
@@ -35,7 +37,7 @@ _NATIVE_FP8 = {
 
 class CudaRenderer(Renderer):
     def __init__(self, generation: int) -> None:
-        super().__init__(_NATIVE | _NATIVE_FP8 if generation >= 89 else _NATIVE)
+        super().__init__(_NATIVE | _NATIVE_FP8 if generation >= 89 else _NATIVE, fuses=True)
 
     def primitive_name(self, type: Type) -> str:
         return type.name
@@ -66,6 +68,8 @@ class CudaRenderer(Renderer):
                 return f"bit_cast<{type}>({args[0]})"
             case "select":
                 return "{} ? {} : {}".format(*args)
+            case "builtin" if value.detail in ("min", "max"):
+                return f"f{value.detail}{_SUFFIX[type.name]}({', '.join(args)})"
             case "fma" | "horner" | "builtin":
                 return f"{value.detail or 'fma'}{_SUFFIX[type.name]}({', '.join(args)})"
             case "pack":

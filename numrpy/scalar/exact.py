@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from numrpy.scalar.floats import bits, format_of
-from numrpy.scalar.ir import F32, Type, Value, fma, function, polynomial
+from numrpy.scalar.ir import F32, F64, Type, Value, fma, function, polynomial, trace
 
 __all__: list[str] = []
 
@@ -70,6 +70,18 @@ def two_product(a: Value, b: Value) -> Pair:
     # The partial products are exact, so it does not matter whether these are fused.
     error = fma(a_low, b_high, fma(a_high, b_low, fma(a_high, b_high, -product)))
     return product, fma(a_low, b_low, error)
+
+
+def _fused_two_product(a: Value, b: Value) -> Pair:
+    product = a * b
+    return product, fma(a, b, -product)
+
+
+# What a renderer calls instead, where `fma` is known to round once.
+FUSED = {
+    f"two_product({type},{type})": trace("two_product", _fused_two_product, [type, type])
+    for type in (F32, F64)
+}
 
 
 def multiply_pairs(a: Pair, b: Pair) -> Pair:

@@ -24,6 +24,7 @@ from numrpy.scalar.ir import (
     fma,
     function,
     leave,
+    rough_clamp,
     rough_divide,
     select,
     when,
@@ -46,8 +47,8 @@ def _exp_reach(type: Type) -> Fraction:
 
 
 def _nearest_ln2(x: Value) -> tuple[Value, Value]:
-    """The count of ln 2 that is nearest to `x`, and `x`, both clamped to the reach."""
-    x = fl.clamp(x, -_exp_reach(x.type), _exp_reach(x.type))
+    """The count of ln 2 that is nearest to `x`, and `x`, both clamped to the reach. NaN is lost."""
+    x = rough_clamp(x, -_exp_reach(x.type), _exp_reach(x.type))
     return builtin("rint", x * (1 / LN2)), x
 
 

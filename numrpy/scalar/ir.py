@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, ParamSpec, TypeAlias, TypeVar, overload
+from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar, overload
 
 __all__: list[str] = []
 
@@ -146,6 +146,16 @@ class Function:
     body: list[Statement]
     result: Type
 
+    @functools.cached_property
+    def size(self) -> int:
+        """Its statements, with every call inlined, as the GPUs' compilers do."""
+        return _size(self.body)
+
+
+def _size(body: Sequence[Statement]) -> int:
+    calls = (s.values[0].detail for s in body if s.op == "let" and s.values[0].op == "call")
+    return sum(1 + _size(statement.body) for statement in body) + sum(f.size for f in calls)
+
 
 _block: ContextVar[list[Statement]] = ContextVar("scalar_ir_block")
 
@@ -183,8 +193,8 @@ class Compound(ABC):
     """A Python value made of IR values, such as a complex number, that functions may pass."""
 
     @abstractmethod
-    def parts(self) -> tuple[Value, ...]:
-        """The arguments that would construct it again."""
+    def parts(self) -> tuple[Any, ...]:
+        """The arguments that would construct it again: values, or other compounds."""
 
 
 @overload
@@ -222,6 +232,12 @@ def rough_divide(a: Value, b: Value) -> Value:
 def builtin(name: str, x: Value) -> Value:
     """The hardware's "floor", "ceil", "trunc", "rint" or "sqrt", for ordinary finite input."""
     return emit(x.type, "builtin", x, detail=name)
+
+
+def rough_clamp(x: Value, low: Number, high: Number) -> Value:
+    """The hardware's minimum and maximum. NaN gives anything."""
+    raised = emit(x.type, "builtin", x, x.type(low), detail="max")
+    return emit(x.type, "builtin", raised, x.type(high), detail="min")
 
 
 def lookup(table: Sequence[Number], index: Value, type: Type) -> Value:
@@ -283,8 +299,23 @@ def _rebuild(like: Any, leaves: Iterator[Value]) -> Any:
     if isinstance(like, Value):
         return next(leaves)
     if isinstance(like, Compound):
-        return type(like)(*(next(leaves) for _ in like.parts()))
+        return type(like)(*(_rebuild(part, leaves) for part in like.parts()))
     return tuple(_rebuild(part, leaves) for part in like)
+
+
+class Variables(Generic[C]):
+    """A compound that a branch or a loop can change."""
+
+    def __init__(self, initial: C) -> None:
+        self._like, self._cells = initial, [Variable(leaf) for leaf in _flatten(initial)]
+
+    def get(self) -> C:
+        value: C = _rebuild(self._like, (cell.get() for cell in self._cells))
+        return value
+
+    def set(self, value: C) -> None:
+        for cell, leaf in zip(self._cells, _flatten(value), strict=True):
+            cell.set(leaf)
 
 
 def leave(result: Any) -> None:

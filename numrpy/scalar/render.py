@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from numrpy.scalar.exact import FUSED
 from numrpy.scalar.ir import Function, Statement, Type, Value
 
 __all__: list[str] = []
@@ -12,7 +13,8 @@ __all__: list[str] = []
 class Renderer(ABC):
     """Turns IR functions into source. One instance writes one module."""
 
-    def __init__(self, native: Mapping[str, str]) -> None:
+    def __init__(self, native: Mapping[str, str], fuses: bool) -> None:
+        self._better = FUSED if fuses else {}  # Function.key -> a function to call instead
         self._native = native  # Function.key -> format string that replaces a call
         self._definitions: list[str] = []
         self._globals: dict[Any, str] = {}
@@ -81,6 +83,7 @@ class Renderer(ABC):
     def _call(self, callee: Function, args: list[str]) -> str:
         if callee.key in self._native:
             return self._native[callee.key].format(*args)
+        callee = self._better.get(callee.key, callee)
         if callee not in self._globals:
             self._globals[callee] = f"ir_{callee.name}_{len(self._globals)}"
             self._define(callee, self._globals[callee])

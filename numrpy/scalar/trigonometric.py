@@ -78,7 +78,7 @@ def _reduce_large(x: Value) -> tuple[Value, Value, Value]:
 
 
 @function
-def _reduce(x: Value) -> tuple[Value, Value, Value]:
+def reduce_angle(x: Value) -> tuple[Value, Value, Value]:
     """A quadrant and a pair `r` with `x = quadrant * pi/2 + r` (mod 2 pi), for finite `x >= 0`."""
     count_bits = 8 if x.type == F32 else 20
     with when(x > 2**count_bits):
@@ -87,8 +87,8 @@ def _reduce(x: Value) -> tuple[Value, Value, Value]:
 
 
 @function
-def _sin_and_cos(x: Value) -> tuple[Value, Value]:
-    quadrant, r, low = _reduce(select(fl.isfinite(x), fl.fabs(x), 0))
+def sincos(x: Value) -> tuple[Value, Value]:
+    quadrant, r, low = reduce_angle(select(fl.isfinite(x), fl.fabs(x), 0))
     square, radius = r * r, (math.pi / 4) ** 2
     odd = series(square, lambda n: Fraction((-1) ** (n + 1), math.factorial(2 * n + 3)), radius)
     even = series(square, lambda n: Fraction((-1) ** n, math.factorial(2 * n + 4)), radius)
@@ -105,17 +105,17 @@ def _sin_and_cos(x: Value) -> tuple[Value, Value]:
 
 @function
 def sin(x: Value) -> Value:
-    return _sin_and_cos(x)[0]
+    return sincos(x)[0]
 
 
 @function
 def cos(x: Value) -> Value:
-    return _sin_and_cos(x)[1]
+    return sincos(x)[1]
 
 
 @function
 def tan(x: Value) -> Value:
-    sine, cosine = _sin_and_cos(x)
+    sine, cosine = sincos(x)
     return sine / cosine
 
 

@@ -20,8 +20,9 @@ _BOOLEAN = {"&": "&", "|": "|", "^": "!=", "==": "=="}
 
 
 class WgslRenderer(Renderer):
-    def __init__(self) -> None:
-        super().__init__({})
+    def __init__(self, fuses: bool = False) -> None:
+        """`fuses` says that the adapter's `fma` rounds once, which WGSL does not promise."""
+        super().__init__({}, fuses)
 
     def primitive_name(self, type: Type) -> str:
         return f"vec{len(type.fields)}<u32>" if type.kind == "w" else type.name
@@ -55,6 +56,8 @@ class WgslRenderer(Renderer):
         type, op = value.type, value.op
         source = value.args[0].type
         word = unsigned(type)
+        if op in ("fma", "horner") and all(arg.op == "const" for arg in value.args):
+            args[0] = self._hidden(type, f"bitcast<{word}>({args[0]})")  # naga cannot fold f64
         match op:
             case "+" | "-" | "*" | "/" if type.kind == "f":
                 return self._hidden(type, f"bitcast<{word}>({args[0]} {op} {args[1]})")
@@ -87,7 +90,7 @@ class WgslRenderer(Renderer):
             case "select":
                 return f"select({args[2]}, {args[1]}, {args[0]})"
             case "builtin":
-                return f"{'round' if value.detail == 'rint' else value.detail}({args[0]})"
+                return f"{'round' if value.detail == 'rint' else value.detail}({', '.join(args)})"
         return f"({args[0]} {op} {args[1]})"
 
     def declaration(self, value: Value, initial: str, *, mutable: bool) -> str:

@@ -1,15 +1,19 @@
 """Small pieces that the special functions share."""
 
 import math
+from fractions import Fraction
+from functools import cache
+from typing import TypeVar
 
 from numrpy.scalar import floats as fl
 from numrpy.scalar.exact import Pair
-from numrpy.scalar.exponential import exp
-from numrpy.scalar.ir import F32, Value, builtin, fma, function, rough_divide, select
+from numrpy.scalar.exponential import exp, expm1
+from numrpy.scalar.ir import F32, Operand, Value, builtin, fma, function, rough_divide, select
 from numrpy.scalar.special.coefficients import SINPI
 
 __all__: list[str] = []
 
+T = TypeVar("T")
 INF, NAN = math.inf, math.nan
 
 
@@ -17,7 +21,7 @@ def epsilon(like: Value) -> float:
     return fl.format_of(like.type).epsilon
 
 
-def by_precision(like: Value, single: float, double: float) -> float:
+def by_precision(like: Value, single: T, double: T) -> T:
     return single if like.type == F32 else double
 
 
@@ -33,11 +37,31 @@ def root(x: Value) -> Value:
 
 def is_whole(x: Value) -> Value:
     """True of the infinities too."""
-    return fl.bits(fl.rint(x)) == fl.bits(x)
+    return fl.rint(x) == x
+
+
+def is_pole(x: Value) -> Value:
+    """Whether `x` is 0, -1, -2, ..."""
+    return is_whole(x) & (fl.signbit(x) | fl.iszero(x))
 
 
 def is_odd(whole: Value) -> Value:
     return ~is_whole(whole * 0.5)
+
+
+def larger(a: Value, b: Operand) -> Value:
+    return select(a < b, b, a)
+
+
+def smaller(a: Value, b: Operand) -> Value:
+    return select(a > b, b, a)
+
+
+@cache
+def bernoulli(n: int) -> Fraction:
+    """By DLMF 24.5.3."""
+    earlier = sum(math.comb(n + 1, k) * bernoulli(k) for k in range(n))
+    return Fraction(-earlier, n + 1) if n else Fraction(1)
 
 
 def exp_of_pair(x: Pair) -> Value:
@@ -53,6 +77,11 @@ def sinpi(x: Value) -> Value:
     rest = x - whole
     odd = (fl.fabs(x) < 2 / epsilon(x)) & (builtin("floor", whole * 0.5) != whole * 0.5)
     return fl.negate_if(odd, rest * SINPI(rest * rest))
+
+
+def exprel(x: Value) -> Value:
+    """`expm1(x) / x`, for `x` whose exponential is finite."""
+    return select(fl.fabs(x) < epsilon(x), 1, rough_divide(expm1(x), x))
 
 
 def cospi(x: Value) -> Value:

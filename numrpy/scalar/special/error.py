@@ -4,7 +4,7 @@ import math
 
 from numrpy.scalar import floats as fl
 from numrpy.scalar.exact import two_product
-from numrpy.scalar.exponential import log, log1p
+from numrpy.scalar.exponential import exp, log, log1p
 from numrpy.scalar.ir import Value, function, leave, select, when
 from numrpy.scalar.special.basics import INF, exp_of_pair, reciprocal, root
 from numrpy.scalar.special.coefficients import (
@@ -25,7 +25,7 @@ def _gaussian(x: Value, factor: float) -> Value:
     return exp_of_pair(two_product(x * factor, x))
 
 
-def _scaled_tail(x: Value) -> Value:
+def scaled_tail(x: Value) -> Value:
     """`erfcx(x)`, for `x >= 0`."""
     r = select(fl.isinf(x), 0, reciprocal(x + 4))
     return r * ERFCX(r)
@@ -35,18 +35,18 @@ def _scaled_tail(x: Value) -> Value:
 def erf(x: Value) -> Value:
     with when(fl.fabs(x) < 1):
         leave(x * ERF_NEAR(x * x))
-    return fl.copysign(1 - erfc(fl.fabs(x)), x)
+    return fl.copysign(1 - exp(x * -x) * scaled_tail(fl.fabs(x)), x)
 
 
 @function
 def erfc(x: Value) -> Value:
-    tail = _gaussian(x, -1) * _scaled_tail(fl.fabs(x))
+    tail = _gaussian(x, -1) * scaled_tail(fl.fabs(x))
     return select(fl.iszero(x), 1, select(fl.signbit(x), 2 - tail, tail))
 
 
 @function
 def erfcx(x: Value) -> Value:
-    tail = _scaled_tail(fl.fabs(x))
+    tail = scaled_tail(fl.fabs(x))
     with when(fl.isnegative(x)):
         leave(2 * _gaussian(x, 1) - tail)
     return select(fl.iszero(x), 1, tail)
@@ -54,7 +54,7 @@ def erfcx(x: Value) -> Value:
 
 @function
 def ndtr(x: Value) -> Value:
-    tail = _gaussian(x, -0.5) * (0.5 * _scaled_tail(fl.fabs(x) * _SQRT_HALF))
+    tail = _gaussian(x, -0.5) * (0.5 * scaled_tail(fl.fabs(x) * _SQRT_HALF))
     return select(fl.iszero(x), 0.5, select(fl.signbit(x), tail, 1 - tail))
 
 
@@ -62,7 +62,7 @@ def ndtr(x: Value) -> Value:
 def log_ndtr(x: Value) -> Value:
     with when(x > 0):
         leave(log1p(-ndtr(-x)))
-    return log(0.5 * _scaled_tail(x * -_SQRT_HALF)) - (0.5 * x) * x
+    return log(0.5 * scaled_tail(x * -_SQRT_HALF)) - (0.5 * x) * x
 
 
 @function

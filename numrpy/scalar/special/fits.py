@@ -13,7 +13,7 @@ __all__: list[str] = []
 
 
 class Fit(NamedTuple):
-    """A function without zeros on `[low, high]`, to a relative error of about two ulp."""
+    """A function on `[low, high]`, to a few ulp away from its zeros."""
 
     low: float
     high: float
