@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 import numrpy as nr
-from benchmarks.harness import Row, Timer, medians, suite, wall_clock
-
-SAMPLE_US = 5000
+from benchmarks.harness import SAMPLE_US, Row, Timer, medians, suite, wall_clock
 
 
 def _timer(work: Callable[[], object], device: str) -> Timer:

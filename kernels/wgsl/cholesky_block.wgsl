@@ -1,4 +1,4 @@
-// The Cholesky factors of lower triangles of at most PANEL rows, with zeros above them.
+// The Cholesky factors of lower triangles that fit in workgroup memory, with zeros above them.
 //
 // A workgroup holds `share` triangles and gives each row one invocation, which also works out each
 // diagonal element for itself, so that a column takes one barrier. `status` gets the order of the

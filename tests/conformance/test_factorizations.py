@@ -64,7 +64,7 @@ def test_qr(device, rng, dtype, shape):
 
 
 @every_dtype
-@pytest.mark.parametrize("n", [1, 7, 32, 99])
+@pytest.mark.parametrize("n", [1, 7, 40, 99, pytest.param(170, marks=pytest.mark.hardware)])
 def test_cholesky(device, rng, dtype, n):
     random, grades = factors.positive_definite(rng, (n, n), dtype), np.logspace(-8, 8, n)
     far, i = float(np.finfo(dtype).max) ** 0.7, np.arange(1, n + 1)
@@ -82,7 +82,7 @@ def test_panels_that_take_several_workgroups_or_passes(device, rng):
 
 @pytest.mark.hardware
 @every_dtype
-@pytest.mark.parametrize(("count", "n"), [(1, 700), (3, 300), (300, 40), (70_000, 3)])
+@pytest.mark.parametrize(("count", "n"), [(1, 700), (3, 300), (9, 170), (300, 40), (70_000, 3)])
 def test_large_matrices_and_stacks(device, rng, dtype, count, n):
     a = moderate(rng, (count, n, n), dtype)
     check_lu(a)
@@ -117,7 +117,7 @@ def test_qr_of_nothing_has_a_complete_basis(device):
         nr.linalg.qr(nr.eye(2), "economic")
 
 
-@pytest.mark.parametrize("n", [4, 40])
+@pytest.mark.parametrize("n", [4, 70])
 def test_cholesky_reads_one_triangle(device, rng, n):
     a = factors.positive_definite(rng, (2, n, n), nr.complex64)
     for upper, unread in ((False, np.tri(n, k=-1).T), (True, np.tri(n, k=-1))):
@@ -125,7 +125,7 @@ def test_cholesky_reads_one_triangle(device, rng, n):
         np.testing.assert_allclose(got.numpy(), np.linalg.cholesky(a, upper=upper), atol=1e-4)
 
 
-@pytest.mark.parametrize("n", [3, 40])
+@pytest.mark.parametrize("n", [3, 100])
 @pytest.mark.parametrize("bad", [-1, 0, np.nan])
 def test_an_indefinite_matrix_is_named(device, n, bad):
     a = np.tile(np.eye(n, dtype=np.float32), (4, 5, 1, 1))
@@ -144,7 +144,8 @@ def test_a_non_finite_matrix_spoils_only_itself(device, rng, n, bad):
     b = np.ones((n, 1), np.float32)
     for f in (nr.linalg.lu_factor, nr.linalg.qr, nr.linalg.slogdet):
         assert np.isfinite(f(a)[0].numpy()[::2]).all()
-        assert not all(np.isfinite(each.numpy()[1]).all() for each in f(a))
+        assert not all(np.isfinite(each.numpy()[1]).all() for each in f(a)), f.__name__
+    assert not np.isfinite(nr.linalg.det(a).numpy()[1])
     x = nr.linalg.solve(a, b)
     factors.assert_solves(a[::2], x[::2], b)
     assert np.isnan(x.numpy()[1]).any()

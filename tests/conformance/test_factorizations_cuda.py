@@ -13,7 +13,7 @@ from tests.support.values import moderate
 
 @pytest.fixture
 def libraries(monkeypatch):
-    monkeypatch.setattr(factorizations, "_suits_library", lambda a: True)
+    monkeypatch.setattr(factorizations, "_suits_library", lambda *arguments: True)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)

@@ -33,6 +33,18 @@ def _by_numpy(compute: Callable[..., Any], a: Array, *others: Any) -> Any:
         return None
 
 
+def _by_scipy(name: str, a: Array, **options: Any) -> Any:
+    """As `_by_numpy`, for the functions that SciPy runs in C, at any size, from version 1.18."""
+    import scipy.linalg
+
+    if scipy.__version__.startswith(("1.16.", "1.17.")):
+        return None
+    try:
+        return getattr(scipy.linalg, name)(a, check_finite=False, **options)
+    except np.linalg.LinAlgError:
+        return None
+
+
 @driver("_lu_factor", "cpu")
 @on_arrays
 def _lu_factor(a: Array) -> Any:
@@ -107,23 +119,13 @@ def _solve_banded(band: Array, b: Array, *, below: int, above: int) -> Any:
     return each_matrix(one, band, b, op="solve_banded")
 
 
-def _cholesky_in_c(a: Array) -> Any:
-    """As `_by_numpy`. From version 1.18, SciPy has a faster loop, for any size."""
-    import scipy.linalg
-
-    if scipy.__version__.startswith(("1.16.", "1.17.")):
-        return _by_numpy(np.linalg.cholesky, a)
-    try:
-        return scipy.linalg.cholesky(a, lower=True, check_finite=False)
-    except np.linalg.LinAlgError:
-        return None
-
-
 @driver("_cholesky", "cpu")
 @on_arrays
 def _cholesky(a: Array) -> Any:
     # Not every LAPACK stops at a NaN, but each one carries it to the last element.
-    factor = _cholesky_in_c(a)
+    factor = _by_scipy("cholesky", a, lower=True)
+    if factor is None:
+        factor = _by_numpy(np.linalg.cholesky, a)
     if factor is not None and not np.isnan(factor[..., -1, -1]).any():
         return factor
     potrf = lapack_routine("potrf", a.dtype)
@@ -140,6 +142,9 @@ def _cholesky(a: Array) -> Any:
 @driver("_qr", "cpu")
 @on_arrays
 def _qr(a: Array, *, mode: str) -> Any:
+    form = {"reduced": "economic", "complete": "full"}.get(mode)
+    if form and a.ndim > 2 and (results := _by_scipy("qr", a, mode=form)) is not None:
+        return tuple(results)
     if (results := _by_numpy(np.linalg.qr, a, mode)) is not None:
         return results
     geqrf, orgqr = lapack_routine("geqrf", a.dtype), lapack_routine("orgqr", a.dtype)

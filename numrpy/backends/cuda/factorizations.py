@@ -21,12 +21,15 @@ from numrpy.backends.cuda.solver_calls import (
     column_major_copy,
 )
 from numrpy.backends.gpu import elimination, householder
+from numrpy.backends.gpu.elimination import small_cholesky, small_lu
 from numrpy.core import recording
 from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor
 from numrpy.linalg import status
 from numrpy.linalg.routines import identities
+from numrpy.ops import reductions
 from numrpy.ops.casting import ascontiguousarray, assign
+from numrpy.ops.creation import zeros
 from numrpy.ops.diagonals import tril, triu
 from numrpy.ops.logic import isnan
 from numrpy.ops.selection import where
@@ -34,26 +37,30 @@ from numrpy.ops.selection import where
 __all__: list[str] = []
 
 _SMALL = 32  # the order up to which even one matrix goes to our kernels
+_ONE_LAUNCH = 64  # the same, if it then takes one launch
 _FEWEST = 4  # in a stack of larger ones, and at least one for each _ROWS_EACH rows
 _ROWS_EACH = 256
 
 Driver = Callable[..., Any]
 
 
-def _suits_library(a: Tensor) -> bool:
+def _suits_library(a: Tensor, is_one_launch: bool) -> bool:
     *batch, m, n = a.shape
     is_stack = math.prod(batch) >= max(_FEWEST, m // _ROWS_EACH)
-    return max(m, n) > _SMALL and not is_stack and recording.current.get() is None
+    is_large = max(m, n) > (_ONE_LAUNCH if is_one_launch else _SMALL)
+    return is_large and not is_stack and recording.current.get() is None
 
 
-def _library_driver(name: str, ours: Driver) -> Callable[[Driver], Driver]:
+def _library_driver(
+    name: str, ours: Driver, one_launch: Driver = lambda *operands: None
+) -> Callable[[Driver], Driver]:
     """Register a choice between `ours` and a function of `Calls` and the routine's arguments."""
 
     def register(theirs: Driver) -> Driver:
         @driver(name, "cuda")
         @wraps(theirs)
         def drive(a: Tensor, *others: Tensor, **params: Any) -> Any:
-            if not _suits_library(a):
+            if not _suits_library(a, bool(one_launch(a, *others))):
                 return ours(a, *others, **params)
             with library_call(name.lstrip("_"), a.runtime):
                 return theirs(Calls(a), a, *others, **params)
@@ -71,7 +78,13 @@ def _getrf(calls: Calls, a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     work, _ = calls.workspace("getrf", m, n, pointer(factors), m)
     for matrix, rows, code in calls.each(factors, pivots, info):
         calls.solver("getrf", m, n, matrix, m, work, rows, code)
-    return factors, pivots, info
+    # cuSOLVER may put a number in place of a NaN pivot, or report it as 0. Adding 0 times every
+    # element to the last pivot brings the NaN back, and from there it reaches every result.
+    nothing = zeros((), a.dtype, device=a.device)
+    spoiled = reductions.dot(factors, nothing, axis=(-2, -1), keepdims=False, dtype=a.dtype)
+    last = factors[..., min(m, n) - 1, min(m, n) - 1]
+    last += spoiled
+    return factors, pivots, where(isnan(spoiled), 0, info)
 
 
 def _getrs(calls: Calls, factors: Tensor, pivots: Tensor, b: Tensor, trans: int) -> Tensor:
@@ -81,13 +94,13 @@ def _getrs(calls: Calls, factors: Tensor, pivots: Tensor, b: Tensor, trans: int)
     return x
 
 
-@_library_driver("_lu_factor", elimination.lu_factor)
+@_library_driver("_lu_factor", elimination.lu_factor, lambda a: small_lu(a, 0))
 def _lu_factor(calls: Calls, a: Tensor) -> tuple[Tensor, Tensor]:
     factors, pivots, _ = _getrf(calls, a)
     return factors, pivots - 1
 
 
-@_library_driver("_solve", elimination.solve)
+@_library_driver("_solve", elimination.solve, lambda a, b: small_lu(a, b.shape[-1]))
 def _solve(calls: Calls, a: Tensor, b: Tensor, *, op: str) -> Tensor:
     factors, pivots, info = _getrf(calls, a)
     x = _getrs(calls, factors, pivots, b, 0)
@@ -95,7 +108,7 @@ def _solve(calls: Calls, a: Tensor, b: Tensor, *, op: str) -> Tensor:
     return x
 
 
-@_library_driver("_inv", elimination.inv)
+@_library_driver("_inv", elimination.inv, lambda a: small_lu(a, a.shape[-1]))
 def _inv(calls: Calls, a: Tensor) -> Any:
     return _solve(calls, a, identities(a, a.shape).mT, op="inv")
 
@@ -121,7 +134,7 @@ def _solve_triangular(
     return x
 
 
-@_library_driver("_cholesky", elimination.cholesky)
+@_library_driver("_cholesky", elimination.cholesky, lambda a: small_cholesky(a, a.shape[-1]))
 def _cholesky(calls: Calls, a: Tensor) -> Tensor:
     # The lower form takes under half the time of the upper one, which would need no transposing.
     work, n, info = column_major_copy(a), a.shape[-1], calls.empty(dtype=dt.int32)

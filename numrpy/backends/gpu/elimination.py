@@ -9,7 +9,7 @@ from numrpy import dtypes as dt
 from numrpy.backends.gpu import block_algebra as algebra
 from numrpy.backends.gpu.block_algebra import Diagonal
 from numrpy.backends.gpu.kernel import THREADS
-from numrpy.backends.gpu.steps import PANEL, Block, Step, capacity, empty
+from numrpy.backends.gpu.steps import CUDA_BYTES, LEAST_BYTES, PANEL, Block, Step, empty
 from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor
 from numrpy.errors import ShapeError
@@ -26,14 +26,13 @@ _MOST_PANEL_ELEMENTS = 1 << 22  # for its one workgroup, in one dispatch
 _MOST_SMALL_SIDES = 64
 
 _lu_panel = Step("lu_panel", "a pivots", "a pivots", "rows columns first")
-_lu_small = Step(
-    "lu_small",
-    "out status alarm a b",
-    "out status alarm",
-    "count rows sides pitch share inverts token",
-)
-_cholesky_block = Step(
-    "cholesky_block", "out status alarm a", "out status alarm", "count rows first share token"
+# Each in two sizes. The larger lets fewer workgroups run at once, and only CUDA has it.
+_LU_SMALL, _CHOLESKY_BLOCK = (
+    [Step(file, blocks, "out status alarm", sizes, memory=n) for n in (LEAST_BYTES, CUDA_BYTES)]
+    for file, blocks, sizes in (
+        ("lu_small", "out status alarm a b", "count rows sides pitch share inverts token"),
+        ("cholesky_block", "out status alarm a", "count rows first share token"),
+    )
 )
 _calls = itertools.count()
 
@@ -55,21 +54,34 @@ class _Report:
             status.check_status(op, self.status[..., 0, 0], problem)
 
 
-def small_share(a: Tensor, sides: int) -> int:
-    """How many of these systems one workgroup can hold."""
+def _holding(steps: list[Step], a: Tensor, rows: int, elements: int) -> tuple[Step, int] | None:
+    """A step whose workgroup can hold matrices of this size, and how many of them."""
+    for step in steps if a.runtime.backend == "cuda" else steps[:1]:
+        if share := min(THREADS // rows, step.memory // (elements * a.itemsize)):
+            return step, share
+    return None
+
+
+def small_lu(a: Tensor, sides: int) -> tuple[Step, int] | None:
     m, n = a.shape[-2:]
-    if m != n or sides > _MOST_SMALL_SIDES:
-        return 0
-    return min(THREADS // n, capacity(a.dtype) // (n * ((n + sides) | 1)))
+    if m != n or sides > max(n, _MOST_SMALL_SIDES):
+        return None
+    return _holding(_LU_SMALL, a, n, n * ((n + sides) | 1))
 
 
-def _eliminate_small(a: Tensor, b: Tensor | None, sides: int) -> tuple[Tensor, _Report]:
+def small_cholesky(a: Tensor, n: int) -> tuple[Step, int] | None:
+    return _holding(_CHOLESKY_BLOCK, a, n, n * (n + 1) // 2)
+
+
+def _eliminate_small(
+    a: Tensor, b: Tensor | None, sides: int, step: Step, share: int
+) -> tuple[Tensor, _Report]:
     """Without `b`, the sides are the identity's. Without sides, it gives factors and pivots."""
-    left, n, share = Block.of(a), a.shape[-1], small_share(a, sides)
+    left, n = Block.of(a), a.shape[-1]
     out, report = empty(a, n, sides or n), _Report(a, 1 if sides else n)
     blocks = (Block.of(out), *report.blocks, left, left if b is None else Block.of(b))
     sizes = (left.matrices, n, sides, (n + sides) | 1, share, b is None, report.token)
-    _lu_small(ceil_div(left.matrices, share), blocks, *sizes)
+    step(ceil_div(left.matrices, share), blocks, *sizes)
     return out, report
 
 
@@ -95,8 +107,8 @@ def _eliminate(work: Tensor, steps: int) -> Tensor:
 
 @driver("_lu_factor", "webgpu")
 def lu_factor(a: Tensor) -> tuple[Tensor, Tensor]:
-    if small_share(a, 0):
-        factors, report = _eliminate_small(a, None, 0)
+    if small := small_lu(a, 0):
+        factors, report = _eliminate_small(a, None, 0, *small)
         return factors, report.status[..., 0]
     factors = copy(a.mT).mT
     return factors, _eliminate(factors, min(a.shape[-2:]))
@@ -105,8 +117,8 @@ def lu_factor(a: Tensor) -> tuple[Tensor, Tensor]:
 @driver("_solve", "webgpu")
 def solve(a: Tensor, b: Tensor, *, op: str) -> Tensor:
     n, sides = b.shape[-2:]
-    if small_share(a, sides):
-        x, report = _eliminate_small(a, b, sides)
+    if small := small_lu(a, sides):
+        x, report = _eliminate_small(a, b, sides, *small)
         report.check(op, status.SINGULAR)
         return x
     # Beside the matrix, the right-hand sides get the exchanges and the forward substitution too.
@@ -121,9 +133,9 @@ def solve(a: Tensor, b: Tensor, *, op: str) -> Tensor:
 
 @driver("_inv", "webgpu")
 def inv(a: Tensor) -> Tensor:
-    if not small_share(a, a.shape[-1]):
+    if not (small := small_lu(a, a.shape[-1])):
         return solve(a, identities(a, a.shape), op="inv")
-    inverse, report = _eliminate_small(a, None, a.shape[-1])
+    inverse, report = _eliminate_small(a, None, a.shape[-1], *small)
     report.check("inv", status.SINGULAR)
     return inverse
 
@@ -156,13 +168,16 @@ def solve_triangular(a: Tensor, b: Tensor, *, lower: bool, unit: bool, op: str |
 def cholesky(a: Tensor) -> Tensor:
     n = a.shape[-1]
     factor, report = empty(a, n, n), _Report(a)
-    out, source = Block.of(factor), Block.of(a if n <= PANEL else assign(factor, tril(a)))
-    for j in range(0, n, PANEL):
-        width = min(PANEL, n - j)
-        share = min(THREADS // width, capacity(a.dtype) // (width * (width + 1) // 2))
+    most = n if small_cholesky(a, n) else PANEL
+    out, source = Block.of(factor), Block.of(a if most == n else assign(factor, tril(a)))
+    for j in range(0, n, most):
+        width = min(most, n - j)
+        small = small_cholesky(a, width)
+        assert small is not None, "a panel fits in any dtype"
+        step, share = small
         corner, sizes = out.part(j, j), (out.matrices, width, j, share, report.token)
         blocks = (corner, *report.blocks, source.part(j, j))
-        _cholesky_block(ceil_div(out.matrices, share), blocks, *sizes)
+        step(ceil_div(out.matrices, share), blocks, *sizes)
         if j + width < n:
             below = out.part(j + width, j, -1, width)
             algebra.substitute(corner, below.transposed(), Diagonal.DIVIDE, conjugates=True)

@@ -27,15 +27,10 @@ __all__: list[str] = []
 
 PANEL = 32  # the columns that one step factors
 _REACH = 1 << 30
-_WORKGROUP_BYTES = 16384  # on any adapter
+LEAST_BYTES, CUDA_BYTES = 16 << 10, 48 << 10  # of workgroup memory
 _INTEGER_BLOCKS = ("pivots", "status", "alarm")  # the names of those that hold `int32`
 _FOUR_WORDS = dt.complex128
 _pack = struct.Struct("<4i").pack
-
-
-def capacity(dtype: DType) -> int:
-    """How many elements fit in workgroup memory."""
-    return _WORKGROUP_BYTES // dtype.itemsize
 
 
 @lru_cache(1024)
@@ -105,13 +100,20 @@ class Step:
     """A kernel, and the names of its blocks and sizes. It computes in its first block's dtype."""
 
     def __init__(
-        self, file: str, blocks: str, writes: str, sizes: str, threads: int = THREADS
+        self,
+        file: str,
+        blocks: str,
+        writes: str,
+        sizes: str,
+        threads: int = THREADS,
+        memory: int = LEAST_BYTES,
     ) -> None:
         self.file, self.threads, self._sizes = file, threads, tuple(sizes.split())
         self._blocks = tuple(
             (name, name in writes.split(), "u32" if name in _INTEGER_BLOCKS else "Number")
             for name in blocks.split()
         )
+        self.memory = memory
         self._padding = (0,) * (-len(self._sizes) % 4)
         self._prepared = lru_cache(4096)(self._prepare)
 
@@ -127,7 +129,7 @@ class Step:
             "double": dtype in dt.WIDE,
             "is_complex": dtype in dt.COMPLEX,
             "panel": PANEL,
-            "capacity": capacity(dtype),
+            "capacity": self.memory // dtype.itemsize,
         }
         slots |= portable._source(self.file, runtime.backend, tuple(slots.items()))
         slots |= {"blocks": self._blocks, "sizes": self._sizes}

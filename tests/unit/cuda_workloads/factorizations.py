@@ -7,7 +7,7 @@ import numrpy as nr
 
 def workload_factorizations():
     for dtype in (nr.float32, nr.complex128):
-        for n in (3, 40):
+        for n in (3, 70, 120):
             a = nr.empty((9, n, n), dtype)
             nr.linalg.qr(a)
             nr.linalg.lu_factor(a)
