@@ -8,7 +8,19 @@ Tensor([[2., 2.],
 
 from math import e, inf, nan, pi
 
-from numrpy import fft, lib, linalg, nn, polynomial, quant, random, spatial, special, stats
+from numrpy import (
+    autograd,
+    fft,
+    lib,
+    linalg,
+    nn,
+    polynomial,
+    quant,
+    random,
+    spatial,
+    special,
+    stats,
+)
 from numrpy import ops as ops
 from numrpy import pickling as pickling
 from numrpy.backends.cpu.native import set_num_threads
@@ -314,6 +326,7 @@ __all__ = [
     "atanh",
     "atleast_1d",
     "atleast_2d",
+    "autograd",
     "bfloat16",
     "bincount",
     "bitwise_and",

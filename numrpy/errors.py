@@ -65,6 +65,10 @@ class FusionError(NumrpyError, TypeError):
     """A function given to `fuse` does something that one kernel cannot."""
 
 
+class DerivativeError(NumrpyError, RuntimeError):
+    """A derivative or a batch cannot be followed through what a function does."""
+
+
 class InvalidIndexError(NumrpyError, IndexError):
     """An index is out of range or is not an index."""
 

@@ -104,8 +104,10 @@ class Op(ABC):
     keywords: tuple[str, ...] = ()  # trailing operands that are optional keywords in public
     decomposition: Callable[..., Tensor] | None = None  # serves where no kernel is registered
     is_fusible = False  # whether `fuse` may use the decomposition in its place
+    pure: Op | None = None  # of an op that writes into its first operand: the one that copies it
 
     def __init__(self, name: str, dtypes: Sequence[DType] = dt.ALL) -> None:
+        assert name not in dispatch.OPS, f"there are two ops named {name}"
         self.name, self.dtypes = name, tuple(dtypes)
         self.label = name.lstrip("_")
         self.plans: dict[Any, Plan] = dispatch.PLANS[name]
@@ -188,6 +190,7 @@ class Op(ABC):
     ) -> Plan:
         call, converters = self.infer(runtime, operands, params)
         plan = self._plan_fresh(call) if out is None else self._plan_into(call, out)
+        plan = plan if self.pure is None else _noting_write(plan)
         return _converting(plan, converters, first=0 if out is None else 1) if converters else plan
 
     def _plan_traced(
@@ -205,12 +208,20 @@ class Op(ABC):
             tracer = top_tracer(operands)
             if tracer is None:
                 return self(*operands, **params)
+            if tracer.is_idle():
+                return self(*map(tracer.lower, operands), **params)
+            if self.pure is not None:
+                tracer.overwrite(operands[0], self.pure(*operands, **params))
+                return operands[0]
             return tracer.apply(call, operands, converters)
 
         def into(target: Tensor, *operands: Any) -> Tensor:
             tracer = top_tracer((*operands, target))
             assert tracer is not None
-            tracer.overwrite(target, fresh(*operands))
+            if tracer.is_idle():
+                self(*map(tracer.lower, operands), out=tracer.lower(target), **params)
+            else:
+                tracer.overwrite(target, fresh(*operands))
             return target
 
         return fresh if out is None else into
@@ -322,6 +333,14 @@ def _allocating(launch: Launch, result: Spec) -> Plan:
         return out
 
     return plan
+
+
+def _noting_write(plan: Plan) -> Plan:
+    def writing(target: Tensor, *operands: Any) -> Tensor:
+        note_write(target._storage)
+        return plan(target, *operands)
+
+    return writing
 
 
 def _converting(plan: Plan, converters: Converters, first: int) -> Plan:

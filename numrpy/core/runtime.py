@@ -114,6 +114,10 @@ class Runtime(ABC):
         """Make a borrower's stream wait for the tensor. `stays` is false if it may use others."""
         return None
 
+    def is_private(self, tensor: Tensor) -> bool:
+        """False if another library owns its memory."""
+        return True
+
     def overlaps(self, first: Tensor, second: Tensor) -> bool:
         """Whether the memory spans meet. Interleaved views count as overlapping."""
         (space, start), (other_space, other_start) = self.address(first), self.address(second)

@@ -20,6 +20,7 @@ from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError, Unsup
 from numrpy.layout import Shape, as_int
 
 if TYPE_CHECKING:
+    from numrpy.autograd.leaves import Hook
     from numrpy.ops.namespace import BoundNamespace
 
 __all__ = ["Tensor"]
@@ -81,13 +82,14 @@ class Tensor:
     Tensor([18., 38.], dtype=float32, device='cpu')
     """
 
-    __slots__ = ("__weakref__", "_data", "_offset", "_spec", "_storage", "_trace")
+    __slots__ = ("__weakref__", "_base", "_data", "_offset", "_spec", "_storage", "_trace")
     __array_priority__ = 100  # so that `array + tensor` is a tensor
 
     _spec: Spec
     _storage: Any  # owns the memory; views share it
     _offset: int  # bytes from the start of the storage to the first element
     _data: Any  # what the backend's kernels take: an ndarray, an address or a buffer
+    _base: Tensor | None  # of a view: the tensor that it was first taken from
     _trace: Any  # only of the stand-ins in `core.tracing`
 
     def __init__(self, *args: object, **kwargs: object) -> None:
@@ -155,6 +157,42 @@ class Tensor:
     @imag.setter
     def imag(self, value: TensorLike) -> None:
         self.imag[...] = value
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether derivatives follow it. Set it on a tensor to have `backward` fill its `grad`."""
+        return self._spec.plain is not None and nr.autograd.leaves.requires_grad(self)
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        nr.autograd.leaves.set_requires_grad(self, wanted)
+
+    @property
+    def grad(self) -> Tensor | None:
+        """The sum of the gradients that `backward` has found. Set it to None to start again."""
+        return nr.autograd.leaves.get_grad(self)
+
+    @grad.setter
+    def grad(self, value: TensorLike | None) -> None:
+        nr.autograd.leaves.set_grad(self, value)
+
+    def backward(self, gradient: TensorLike | None = None, retain_graph: bool = False) -> None:
+        """Add to the `grad` of each tensor that this was computed from and that requires one.
+
+        What the ops have saved is freed on the way, unless `retain_graph` is set.
+        """
+        nr.autograd.leaves.backward(self, gradient, retain_graph)
+
+    def detach(self) -> Tensor:
+        """The same memory as a constant, through which no derivative passes."""
+        return nr.autograd.leaves.detach(self)
+
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None], /) -> Hook:
+        """Call `hook` with this tensor's gradient once it is complete; it may return another.
+
+        The result's `remove()` ends that.
+        """
+        return nr.autograd.leaves.register_hook(self, hook)
 
     def is_contiguous(self) -> bool:
         """Whether the elements lie in row-major order without gaps."""

@@ -1,26 +1,28 @@
 """Tensors that stand in for others while a transform, such as `fuse` or `grad`, follows them.
 
 A stand-in has a spec of its own, so it misses every ordinary plan and costs other calls nothing.
-Its ops, views and moves go to its tracer. It has no memory, so code that would bypass the tracer
+Its ops, views and writes go to its tracer. It has no memory, so code that would bypass the tracer
 fails instead of losing the trace.
 """
 
 from __future__ import annotations
 
 import itertools
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
+import numpy as np
+
 from numrpy.core.spec import Spec
-from numrpy.core.tensor import Tensor
+from numrpy.core.tensor import Tensor, make_tensor
 from numrpy.core.writes import written_since
 from numrpy.dtypes import DType
 from numrpy.layout import Shape, Strides
 
 if TYPE_CHECKING:
     from numrpy.core.op import Call, Converters
-    from numrpy.core.runtime import Runtime
 
 __all__: list[str] = []
 
@@ -55,15 +57,20 @@ class Tracer(ABC):
     def view(self, x: Traced, window: Window) -> Tensor: ...
 
     @abstractmethod
-    def move(self, x: Traced, runtime: Runtime) -> Tensor: ...
-
-    @abstractmethod
     def reveal(self, x: Traced, purpose: str) -> Tensor:
         """The tensor that `x` stands for, to be read for `purpose`, or an error."""
 
     @abstractmethod
     def refuse(self, what: str) -> NoReturn:
         """Raise, since `what` cannot be followed."""
+
+    def is_idle(self) -> bool:
+        """Whether, for now, its stand-ins act as the tensors that they stand for."""
+        return False
+
+    def lower(self, x: Any) -> Any:
+        """What one of its stand-ins stands for, and anything else as it is."""
+        return x._trace.value if type(x) is Traced and x._trace.tracer is self else x
 
     def owns(self, x: object) -> bool:
         return isinstance(x, Traced) and x._trace.tracer is self
@@ -77,13 +84,18 @@ class Trace:
     value: Any  # the tensor one level down, or None while there is none
 
 
-def _absent(x: Traced) -> Any:
-    x._trace.tracer.refuse("a function that works on a tensor's memory directly")
+def _memory(name: str) -> Any:
+    def get(x: Traced) -> Any:
+        if not x._trace.tracer.is_idle():
+            x._trace.tracer.refuse("a function that works on a tensor's memory directly")
+        return getattr(x._trace.value, name)
+
+    return property(get)
 
 
 class Traced(Tensor):
     __slots__ = ()
-    _storage = _offset = _data = property(_absent)
+    _storage, _offset, _data = map(_memory, ("_storage", "_offset", "_data"))
 
 
 def stand_in(spec: Spec, trace: Trace) -> Traced:
@@ -101,7 +113,30 @@ def become(x: Tensor, other: Tensor) -> None:
     else:
         x._storage, x._offset, x._data = other._storage, other._offset, other._data
         x._trace = None
-    x._spec, x.__class__ = other._spec, type(other)
+    x._spec, x._base, x.__class__ = other._spec, None, type(other)
+
+
+def alias(x: Any) -> Tensor:
+    """Another object for the same tensor, which `become` on the first leaves alone."""
+    if type(x) is Traced:
+        return stand_in(x._spec, x._trace)
+    return make_tensor(x._spec, x._storage, x._offset, x._data)
+
+
+def is_alone(x: Tensor, holders: int) -> bool:
+    """Whether no more than `holders` tensors, and no array, can reach the memory of `x`."""
+    if x.runtime.backend != "cpu":
+        return sys.getrefcount(x._storage) <= 1 + holders and x.runtime.is_private(x)
+    # Each tensor refers to its array as storage, and as or through its data.
+    if (owner := x._storage.base) is None:
+        return sys.getrefcount(x._storage) <= 1 + 2 * holders
+    views = holders - (x._data is x._storage or holders > 1)
+    is_owned = type(owner) is np.ndarray and owner.base is None
+    return (
+        is_owned
+        and sys.getrefcount(x._storage) <= 2 + holders
+        and sys.getrefcount(owner) <= 3 + views
+    )
 
 
 def top_tracer(values: Iterable[object]) -> Tracer | None:

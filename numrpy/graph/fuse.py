@@ -14,7 +14,6 @@ from numrpy import dtypes as dt
 from numrpy.core import dispatch, trees, writes
 from numrpy.core.op import Call, Converters
 from numrpy.core.operands import adopt, common_runtime
-from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import Trace, Traced, Tracer, Window, become, has_changed, stand_in
@@ -141,8 +140,8 @@ class _Fuser(Tracer):
         node.is_viewed = result._trace.is_viewed = True
         return result
 
-    def move(self, x: Traced, runtime: Runtime) -> Tensor:
-        self.refuse(f"a move to {runtime.device}")
+    def detach(self, x: Traced) -> Tensor:
+        self.refuse("detach; detach the argument outside")
 
     def reveal(self, x: Traced, purpose: str) -> Tensor:
         self.refuse(f"{purpose}, since no value exists yet; use nr.where for a branch")

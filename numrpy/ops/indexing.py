@@ -165,7 +165,8 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
         while value.ndim > target.ndim and value.shape[0] == 1:
             value = _select(value, (0,))
         # `x[i] += 1` ends by assigning the view to itself.
-        is_same = value._spec is target._spec and value._storage is target._storage
+        is_alike = value._spec is target._spec and type(value) is Tensor
+        is_same = is_alike and value._storage is target._storage
         if is_same and value._offset == target._offset and not target._spec.readonly:
             return
     assign(target, value)

@@ -33,7 +33,7 @@ def _indices_into(op: str, x: Any, indices: Any) -> Tensor:
 def _put_flat(op: str, x: Tensor, indices: Tensor, values: Any) -> None:
     flat = reshape(x, -1)
     Selected(op, flat, {0: indices}, 0).write(values)
-    if flat._storage is not x._storage:  # these strides have no flat view
+    if layout.reshape_strides(x.shape, x._spec.strides, flat.shape) is None:  # it is a copy
         assign(x, reshape(flat, x.shape))
 
 

@@ -9,13 +9,15 @@ import numpy as np
 from numrpy import layout
 from numrpy.core.op import Op, Signature
 from numrpy.core.operands import common_runtime
+from numrpy.core.routine import Outcome, Routine
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
+from numrpy.core.tracing import top_tracer
 from numrpy.errors import InvalidIndexError, InvalidValueError, ShapeError
 from numrpy.layout import Shape
 from numrpy.ops.bounds import checked_indices
-from numrpy.ops.casting import assign
+from numrpy.ops.casting import assign, copy
 from numrpy.ops.gather import Take
 from numrpy.ops.scatter import merge_indexed_axes, scatter
 from numrpy.ops.transfer import asarray
@@ -42,6 +44,16 @@ class Store(Op):
         return Signature(x.dtype, x)
 
 
+class Stored(Routine):
+    """`Store` into a copy."""
+
+    def outcome(self, runtime: Runtime, x: Spec, *operands: Spec, **params: Any) -> Outcome:
+        return Outcome(x.dtype, (make_spec(runtime, x.dtype, x.shape),))
+
+    def decomposition(self, x: Tensor, *operands: Tensor, **params: Any) -> Tensor:
+        return _store(copy(x), *operands, **params)
+
+
 def _fetch_merged(x: Tensor, *indices: Tensor, op: str, axes: Shape, place: int) -> Tensor:
     return _take(
         *merge_indexed_axes(op, x, dict(zip(axes, indices, strict=True)), place), axis=place
@@ -58,6 +70,7 @@ def _store_merged(
 
 _take, _fetch, _store = Take("_index"), Fetch("_fetch"), Store("_store")
 _fetch.decomposition, _store.decomposition = _fetch_merged, _store_merged
+_store.pure = stored = Stored("_stored")
 
 
 def require_writable(op: str, x: Tensor) -> None:
@@ -75,7 +88,8 @@ def values_for(op: str, x: Tensor, value: Any) -> Tensor:
         value = asarray(value, dtype=x.dtype, device=x.device)
     if isinstance(value, Tensor):
         common_runtime(op, [value], x)
-        if (value.runtime, value.dtype) == (runtime, x.dtype) and not runtime.overlaps(x, value):
+        is_ready = (value.runtime, value.dtype) == (runtime, x.dtype)
+        if is_ready and top_tracer((x, value)) is None and not runtime.overlaps(x, value):
             return value
     shape = value.shape if isinstance(value, Tensor) else ()
     return assign(runtime.empty(make_spec(runtime, x.dtype, shape)), value)

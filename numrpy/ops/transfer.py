@@ -9,8 +9,9 @@ from numrpy import dtypes as dt
 from numrpy.core.device import DeviceLike, runtime_of
 from numrpy.core.operands import common_runtime, nested_tensors
 from numrpy.core.recording import refuse_host_read
+from numrpy.core.routine import Outcome, Routine
 from numrpy.core.runtime import Array, Runtime
-from numrpy.core.spec import make_spec
+from numrpy.core.spec import Spec, make_spec
 from numrpy.core.stream import Stream
 from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import Traced, revealed
@@ -33,6 +34,19 @@ def to_numpy(x: Tensor) -> Array:
     return x.runtime.to_host(x)
 
 
+class Move(Routine):
+    """A move as transforms see it."""
+
+    def outcome(self, runtime: Runtime, x: Spec, *, target: Runtime) -> Outcome:
+        return Outcome(x.dtype, (make_spec(target, x.dtype, x.shape),))
+
+    def decomposition(self, x: Tensor, *, target: Runtime) -> Tensor:
+        return move(x, target.device)
+
+
+_move = Move("_move")
+
+
 def move(x: Tensor, device: DeviceLike, stream: Stream | None = None) -> Tensor:
     if stream is not None and not isinstance(stream, Stream):
         raise InvalidTypeError(f"to_device: stream must be a numrpy Stream, not {stream!r}")
@@ -42,7 +56,7 @@ def move(x: Tensor, device: DeviceLike, stream: Stream | None = None) -> Tensor:
     runtime.require("to_device", x.dtype)
     with stream or nullcontext():
         if isinstance(x, Traced):
-            return x._trace.tracer.move(x, runtime)  # type: ignore[no-any-return]
+            return _move(x, target=runtime)  # type: ignore[no-any-return]
         return runtime.from_host(x._data if x.runtime.backend == "cpu" else to_numpy(x))
 
 

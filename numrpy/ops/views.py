@@ -10,7 +10,7 @@ from numrpy import layout
 from numrpy.core.operands import as_tensor, as_tensors
 from numrpy.core.spec import ALIGNMENT, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
-from numrpy.core.tracing import Window, revealed
+from numrpy.core.tracing import Tracer, Window, revealed
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.layout import Axes, Shape, ShapeLike, Strides
@@ -47,14 +47,18 @@ def view(
     base = x._spec
     dtype = base.dtype if dtype is None else dtype
     if base.plain is not None:
-        window = Window(shape, strides, offset, dtype, readonly)
-        return x._trace.tracer.view(x, window)  # type: ignore[no-any-return]
+        tracer: Tracer = x._trace.tracer
+        if tracer.is_idle():
+            return view(tracer.lower(x), shape, strides, offset, dtype, readonly=readonly)
+        return tracer.view(x, Window(shape, strides, offset, dtype, readonly))  # type: ignore[arg-type]
     start = x._offset + (0 if 0 in shape else offset * dtype.itemsize)
     aligned = start % ALIGNMENT == 0  # a GPU's storage starts on such a boundary
     spec = make_spec(
         base.runtime, dtype, shape, strides, aligned=aligned, readonly=readonly or base.readonly
     )
-    return base.runtime.view(x, spec, start)
+    result, first = base.runtime.view(x, spec, start), getattr(x, "_base", None)
+    result._base = x if first is None else first
+    return result
 
 
 def _with_axes(x: Tensor, axes: Sequence[int]) -> Tensor:

@@ -172,6 +172,9 @@ class CudaRuntime(GpuRuntime):
             storage = memory.BorrowedStorage(cuda.MemoryPointer(block, 0), self.current_stream())
         return make_tensor(spec, storage, first - start, first)
 
+    def is_private(self, tensor: Tensor) -> bool:
+        return not isinstance(tensor._storage, memory.BorrowedStorage)
+
     def lend(self, tensor: Tensor, handle: int | None, *, stays: bool = True) -> None:
         storage = tensor._storage
         if not stays or handle != (storage.home.ptr or _LEGACY_STREAM):

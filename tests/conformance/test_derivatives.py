@@ -1,0 +1,45 @@
+"""Every differentiable function: two orders against differences, in both modes, and `vmap`."""
+
+import numpy as np
+import pytest
+
+import numrpy as nr
+from tests.conformance.cases import CASES
+from tests.conformance.derivatives.table import CONSTANT, entries
+from tests.conformance.test_cases import public_function, public_functions
+from tests.support.derivatives import check_batching, check_derivatives, flat_function
+
+ENTRIES = entries()
+# Rules are written above the backends, so a software adapter checks only one of each kind.
+ALWAYS = {"tanh", "sum", "matmul", "take"}
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        pytest.param(
+            name,
+            dtype,
+            marks=() if name in ALWAYS and dtype == nr.float64 else pytest.mark.hardware,
+        )
+        for name, (_, dtypes, _) in ENTRIES.items()
+        for dtype in dtypes
+    ],
+    ids=str,
+)
+def test_derivatives(device, rng, name, dtype):
+    samples, _, function = ENTRIES[name]
+    checked = 0
+    for sample in samples(rng, dtype):
+        f, xs = flat_function(function or public_function(name), sample.args, sample.kwargs)
+        if xs and (ys := f(*xs)) and all(np.isfinite(y.numpy()).all() for y in ys):
+            check_derivatives(rng, f, xs)
+            if not getattr(CASES.get(name), "reads_scalars", False):
+                check_batching(rng, f, xs)
+            checked += 1
+    assert checked
+
+
+def test_every_public_function_is_differentiated_or_constant():
+    covered = {public_function(name) for name in (*ENTRIES, *CONSTANT)}
+    assert [name for name, function in public_functions(nr) if function not in covered] == []
