@@ -22,7 +22,7 @@ from numrpy.ops.diagonals import tril
 
 __all__: list[str] = []
 
-_MOST_PANEL_ELEMENTS = 1 << 22  # for its one workgroup, in one dispatch
+_MOST_PANEL_ELEMENTS, _MOST_ROWS = 1 << 21, 1 << 22  # for its one workgroup, in one dispatch
 _MOST_SMALL_SIDES = 64
 
 _lu_panel = Step("lu_panel", "a pivots", "a pivots", "rows columns first")
@@ -88,10 +88,10 @@ def _eliminate_small(
 def _eliminate(work: Tensor, steps: int) -> Tensor:
     """Factor the first columns of a column-major matrix in place, and give the pivots."""
     swaps, a = empty(work, steps, 1, dtype=dt.int32), Block.of(work)
-    pivots, most = Block.of(swaps), min(PANEL, _MOST_PANEL_ELEMENTS // a.rows)
-    if not most:
+    pivots, most = Block.of(swaps), min(PANEL, max(_MOST_PANEL_ELEMENTS // a.rows, 1))
+    if a.rows > _MOST_ROWS:
         raise ShapeError(
-            f"lu_factor: {a.rows:,} rows are past the limit of {_MOST_PANEL_ELEMENTS:,} on "
+            f"lu_factor: {a.rows:,} rows are past the limit of {_MOST_ROWS:,} on "
             f"{work.device}; use qr, or another device"
         )
     for first in range(0, steps, most):
