@@ -26,7 +26,7 @@ __all__ = ["scaled_dot_product_attention"]
 
 NAME = "nn.scaled_dot_product_attention"
 MAX_DEPTH = 1 << 16  # of a head: one GPU thread sums over it
-_BLOCK_SCORES = 1 << 24  # that the composite holds at a time
+BLOCK_SCORES = 1 << 24  # that the composite holds at a time
 
 
 class Geometry(NamedTuple):
@@ -139,7 +139,7 @@ def in_blocks(
     if mask is not None:
         mask = views.broadcast_to(mask, (*batch, sizes.queries, sizes.keys))
         mask = mask.reshape((*sizes.batch, sizes.queries, sizes.keys))
-    step = max(_BLOCK_SCORES // max(math.prod(batch) * sizes.keys, 1), 1)
+    step = max(BLOCK_SCORES // max(math.prod(batch) * sizes.keys, 1), 1)
     results, logs = [], []
     for start in range(0, max(sizes.queries, 1), step):
         stop = min(start + step, sizes.queries)

@@ -10,16 +10,20 @@ from numrpy import layout
 from numrpy.core.device import runtime_of
 from numrpy.core.op import Op, Signature
 from numrpy.core.operands import adopt, as_tensor, common_runtime, nested_tensors
+from numrpy.core.routine import Outcome, Routine
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import ALIGNMENT, OperandSpec, Spec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.tracing import Traced, top_tracer
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.layout import Shape, Strides
 from numrpy.ops import reductions
 from numrpy.ops.casting import astype
+from numrpy.ops.creation import full
 from numrpy.ops.mapping import UNCHANGED, Elementwise, broadcast_result
 from numrpy.ops.matmul import Product, product_of
+from numrpy.ops.results import delivered
 from numrpy.ops.views import view
 from numrpy.scalar import floats as fl
 from numrpy.scalar.ir import Value, select
@@ -28,7 +32,6 @@ __all__ = ["matmul_fp8"]
 
 _OP = "matmul_fp8"
 _OUT_DTYPES = (dt.float32, dt.float16, dt.bfloat16)
-_E4M3_MAX = dt.largest(dt.float8_e4m3fn)
 _SMALLEST_SCALE = 2.0**-126  # a subnormal one would be zero on WebGPU
 
 
@@ -82,32 +85,36 @@ class ScaledMatmul(Op):
 _scaled_matmul = ScaledMatmul(_OP, dt.FP8)
 
 
-class QuantizeE4M3(Elementwise):
+class QuantizeFp8(Elementwise):
     """`x / scale`, rounded once and clamped. A zero scale, as a row of zeros has, gives no NaN."""
 
     saturates = True
 
+    def __init__(self, name: str, target: DType) -> None:
+        super().__init__(
+            name,
+            UNCHANGED,
+            lambda x, scale: x / np.where(scale == 0, 1, scale),
+            f=lambda x, scale: x / select(scale == 0, 1, scale),
+        )
+        self.target = target
+
     def rule(self, runtime: Runtime, x: Spec, scale: OperandSpec) -> Signature:
-        result = broadcast_result(_OP, runtime, dt.float8_e4m3fn, [x, scale])
+        result = broadcast_result(_OP, runtime, self.target, [x, scale])
         return Signature(x.dtype, result, (dt.working_dtype(x.dtype),) * 2)
 
 
-def _host_scale(amax: Any) -> Any:
-    return np.where(amax == 0, 1, np.maximum(amax / _E4M3_MAX, _SMALLEST_SCALE))
+def _host_scale(amax: Any, largest: float) -> Any:
+    return np.where(amax == 0, 1, np.maximum(amax / largest, _SMALLEST_SCALE))
 
 
-def _scale(amax: Value) -> Value:
-    return select(fl.iszero(amax), 1, fl.clamp(amax / _E4M3_MAX, _SMALLEST_SCALE, math.inf))
+def _scale(amax: Value, largest: float) -> Value:
+    return select(fl.iszero(amax), 1, fl.clamp(amax / largest, _SMALLEST_SCALE, math.inf))
 
 
-_quantize = QuantizeE4M3(
-    "_quantize_e4m3",
-    UNCHANGED,
-    lambda x, scale: x / np.where(scale == 0, 1, scale),
-    f=lambda x, scale: x / select(scale == 0, 1, scale),
-)
+_QUANTIZERS = {dtype: QuantizeFp8(f"_quantize_{dtype}", dtype) for dtype in dt.FP8}
 _scale_for = Elementwise(
-    "_e4m3_scale", UNCHANGED._replace(result=lambda dtype: dt.float32), _host_scale, f=_scale
+    "_fp8_scale", UNCHANGED._replace(result=lambda dtype: dt.float32), _host_scale, f=_scale
 )
 
 
@@ -120,12 +127,16 @@ def k_major_layout(shape: Shape, k_axis: int) -> tuple[int, Strides]:
     return math.prod(padded), layout.dense_strides(tuple(padded), order)
 
 
-def as_fp8(x: Tensor, scale: Any, name: str, k_axis: int) -> tuple[Tensor, Any]:
-    """An operand of a wider float as E4M3, and the scale that multiplies it back."""
+def as_fp8(
+    x: Tensor, scale: Any, name: str, k_axis: int, target: DType = dt.float8_e4m3fn
+) -> tuple[Tensor, Any]:
+    """An operand of a wider float as FP8, and the scale that multiplies it back."""
     if x.dtype in dt.FP8:
         return x, scale
     if scale is None:
-        scale = _scale_for(reductions.abs_max.over(x, None, False, None))
+        scale = _scale_for(
+            reductions.abs_max.over(x, None, False, None), largest=dt.largest(target)
+        )
     elif isinstance(scale, Tensor):
         scale = astype(scale, dt.float32, copy=False)
     elif abs(scale) < _SMALLEST_SCALE:
@@ -139,8 +150,29 @@ def as_fp8(x: Tensor, scale: Any, name: str, k_axis: int) -> tuple[Tensor, Any]:
         raise ShapeError(f"{_OP}: a vector is quantized by one {name}, not by {scale.shape}")
     shape = layout.broadcast_shapes(_OP, (x.shape, getattr(scale, "shape", ())))
     count, strides = k_major_layout(shape, k_axis)
-    out = view(x.runtime.empty(make_spec(x.runtime, dt.float8_e4m3fn, (count,))), shape, strides)
-    return _quantize(x, scale, out=out), scale
+    out = view(x.runtime.empty(make_spec(x.runtime, target, (count,))), shape, strides)
+    return _QUANTIZERS[target](x, scale, out=out), scale
+
+
+class QuantizingMatmul(Routine):
+    """The whole of `matmul_fp8` as transforms see it. `formats` are those for wider operands."""
+
+    keywords = ScaledMatmul.keywords
+
+    def outcome(self, runtime: Runtime, *operands: Any, formats: Any, **params: Any) -> Outcome:
+        dtype, result, _ = _scaled_matmul.rule(runtime, *operands, **params)
+        return Outcome(dtype, (result,))
+
+    def decomposition(
+        self, a: Tensor, b: Tensor, *factors: Any, formats: Any, **params: Any
+    ) -> Tensor:
+        left, scale_a = as_fp8(a, factors[0], "scale_a", -1, formats[0])
+        right, scale_b = as_fp8(b, factors[1], "scale_b", -2, formats[1])
+        return _scaled_matmul(left, right, scale_a, scale_b, factors[2], **params)
+
+
+quantizing_matmul = QuantizingMatmul("_quantizing_matmul", dt.FLOATS)
+quantizing_matmul.label = _OP
 
 
 def _factor(name: str, value: Any, runtime: Runtime) -> Any:
@@ -153,6 +185,8 @@ def _factor(name: str, value: Any, runtime: Runtime) -> Any:
         value = as_tensor(_OP, value) if holds_tensors else adopt(_OP, value, runtime_of("cpu"))
         _check_real(name, value.dtype)
         if value.ndim:
+            return astype(value, dt.float32, copy=False).on(runtime.device)
+        if isinstance(value, Traced):
             return astype(value, dt.float32, copy=False).on(runtime.device)
         value = value.item()
     if value is not None and name != "bias" and not abs(value) <= dt.largest(dt.float32):
@@ -188,12 +222,20 @@ def matmul_fp8(
     left, right = adopt(_OP, a, runtime), adopt(_OP, b, runtime)
     scale_a, scale_b = _factor("scale_a", scale_a, runtime), _factor("scale_b", scale_b, runtime)
     bias = _factor("bias", bias, runtime)
+    if left.dtype not in dt.FLOATS or right.dtype not in dt.FLOATS:
+        raise UnsupportedDTypeError(
+            f"{_OP}: the operands must be floats, not {left.dtype} and {right.dtype}; "
+            "convert them with astype(nr.float8_e4m3fn) or astype(nr.float32)"
+        )
+    if top_tracer((left, right, scale_a, scale_b, bias)) is not None:
+        factors = [
+            full((), x, dt.float32, device=runtime.device) if type(x) in (int, float) else x
+            for x in (scale_a, scale_b, bias)
+        ]
+        params = {"out_dtype": out_dtype, "fast_accum": bool(fast_accum)}
+        result = quantizing_matmul(left, right, *factors, formats=(dt.float8_e4m3fn,) * 2, **params)
+        return delivered(_OP, result, result.dtype, out)
     if left.dtype not in dt.FP8 or right.dtype not in dt.FP8:
-        if left.dtype not in dt.FLOATS or right.dtype not in dt.FLOATS:
-            raise UnsupportedDTypeError(
-                f"{_OP}: the operands must be floats, not {left.dtype} and {right.dtype}; "
-                "convert them with astype(nr.float8_e4m3fn) or astype(nr.float32)"
-            )
         _check_factors(product_of(_OP, left._spec, right._spec), scale_a, scale_b, bias)
         left, scale_a = as_fp8(left, scale_a, "scale_a", -1)
         right, scale_b = as_fp8(right, scale_b, "scale_b", -2)

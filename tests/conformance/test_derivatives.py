@@ -1,11 +1,13 @@
 """Every differentiable function: two orders against differences, in both modes, and `vmap`."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import numrpy as nr
 from tests.conformance.cases import CASES
-from tests.conformance.derivatives.table import CONSTANT, entries
+from tests.conformance.derivatives.table import APART, CONSTANT, entries
 from tests.conformance.test_cases import public_function, public_functions
 from tests.support.derivatives import check_batching, check_derivatives, flat_function
 
@@ -41,5 +43,7 @@ def test_derivatives(device, rng, name, dtype):
 
 
 def test_every_public_function_is_differentiated_or_constant():
-    covered = {public_function(name) for name in (*ENTRIES, *CONSTANT)}
+    covered = {public_function(name) for name in (*ENTRIES, *CONSTANT, *APART)}
     assert [name for name, function in public_functions(nr) if function not in covered] == []
+    for name, file in APART.items():
+        assert name.split(".")[-1] in (Path(__file__).parents[1] / file).read_text()

@@ -129,9 +129,9 @@ def _along_an_axis(batched: BatchedCall) -> Any:
     return batched.run(*batched.spread(), axis=axis + 1)
 
 
-def _as_matrices(g: Tensor, call: Call) -> Tensor:
+def as_matrices(g: Tensor, call: Call) -> Tensor:
     """With the axes that vector operands lack."""
-    a, b = call.operands
+    a, b = call.operands[:2]
     g = expand_dims(g, -1) if b.ndim == 1 else g
     return expand_dims(g, -2) if a.ndim == 1 else g
 
@@ -148,12 +148,12 @@ def _product_for(spec: Any, left: Tensor, right: Tensor) -> Tensor:
 
 def _matmul_left(g: Tensor, b: Tensor, call: Call) -> Tensor:
     rows = conjugated(expand_dims(b, 0) if b.ndim == 1 else b.mT)
-    return _product_for(call.operands[0], _as_matrices(g, call), rows)
+    return _product_for(call.operands[0], as_matrices(g, call), rows)
 
 
 def _matmul_right(g: Tensor, a: Tensor, call: Call) -> Tensor:
     columns = conjugated(expand_dims(a, -1) if a.ndim == 1 else a.mT)
-    product = _product_for(call.operands[1], columns, _as_matrices(g, call))
+    product = _product_for(call.operands[1], columns, as_matrices(g, call))
     return squeeze(product, -1) if call.operands[1].ndim == 1 else product
 
 

@@ -34,9 +34,13 @@ def _configuration(driver: Any, kernel: Kernel, stream: int, early_start: bool) 
 
 def launcher(runtime: CudaRuntime, kernel: Kernel, function: Any) -> Launch:
     if kernel.groups > _MAX_GROUPS:
-        raise ShapeError(
-            f"{kernel.file}: {kernel.groups:,} blocks are past CUDA's limit; split the work"
-        )
+
+        def refuse(*args: Any) -> None:  # not sooner, since the result may not even fit in memory
+            raise ShapeError(
+                f"{kernel.file}: {kernel.groups:,} blocks are past CUDA's limit; split the work"
+            )
+
+        return refuse
     driver, stats = runtime.driver, runtime.stats
     ports, fixed = compiler.parameter_layout(kernel)
     pack, submit = ports.pack, driver.cuLaunchKernelEx

@@ -2,7 +2,7 @@ import numpy as np
 
 import numrpy as nr
 from tests.conformance.cases.table import Sample
-from tests.conformance.derivatives.table import BOTH, REAL, at, constant, smooth
+from tests.conformance.derivatives.table import BOTH, REAL, apart, at, constant, once, smooth
 
 
 def broadcasting(arity, shift=0.0):
@@ -30,17 +30,12 @@ at("atan2 hypot logaddexp remainder floor_divide copysign nextafter", broadcasti
 at("fma add_mul", broadcasting(3), BOTH)
 
 
-def once(make):
-    """Samples from `make(array, rng)`, where `array(*shape)` gives smooth values."""
-    return lambda rng, dtype: [make(lambda *shape: smooth(rng, shape, dtype), rng)]
-
-
-at("astype", once(lambda array, rng: Sample(array(3), nr.complex128)), BOTH)
-at("full", once(lambda array, rng: Sample((2, 3), array(3))), BOTH)
-at("bincount", once(lambda array, rng: Sample(np.array([2, 0, 2, 5]), array(4))))
+at("astype", once(lambda array: Sample(array(3), nr.complex128)), BOTH)
+at("full", once(lambda array: Sample((2, 3), array(3))), BOTH)
+at("bincount", once(lambda array: Sample(np.array([2, 0, 2, 5]), array(4))))
 at(
     "histogram",
-    once(lambda array, rng: Sample(array(9))),
+    once(lambda array: Sample(array(9))),
     function=lambda w: nr.histogram(nr.linspace(0, 1, 9), 3, weights=w)[0],
 )
 at(
@@ -72,3 +67,6 @@ constant(
     "register_kernel result_type save set_num_threads shares_memory supports_capture synchronize"
 )
 constant(" ".join(f"autograd.{name}" for name in nr.autograd.__all__))
+constant("quant.quantize quant.from_nf4 quant.from_mxfp4 quant.from_fp8")
+apart("conformance/test_derivatives_low_precision.py", "matmul_fp8 quant.linear")
+constant("nn.one_hot fft.fftfreq fft.rfftfreq")

@@ -10,7 +10,7 @@ from tests.support import values
 from tests.support.derivatives import is_inexact
 
 SAMPLES = {}  # name -> (samples, dtypes, function or None)
-CONSTANT = set()
+CONSTANT, APART = set(), {}
 REAL, BOTH = (nr.float64,), (nr.float64, nr.complex128)
 
 
@@ -33,6 +33,16 @@ def constant(names):
     CONSTANT.update(names.split())
 
 
+def apart(file, names):
+    """Functions whose derivatives this file under tests/ checks."""
+    APART.update(dict.fromkeys(names.split(), file))
+
+
+def once(make):
+    """Samples from `make(array)`, where `array(*shape)` gives smooth values."""
+    return lambda rng, dtype: [make(lambda *shape: smooth(rng, shape, dtype))]
+
+
 def _from_case(case):
     def samples(rng, dtype):
         small = []
@@ -52,6 +62,6 @@ def entries():
     derived = {
         name: (_from_case(case), [dtype for dtype in BOTH if dtype in case.dtypes] or REAL, None)
         for name, case in CASES.items()
-        if name not in CONSTANT
+        if name not in CONSTANT and name not in APART
     }
     return derived | SAMPLES
