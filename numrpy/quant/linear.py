@@ -118,6 +118,12 @@ def _deliver(result: Tensor, dtype: DType, out: Tensor | None) -> Tensor:
     return out
 
 
+def _is_ready(x: Spec, runtime: Runtime, q: QuantizedTensor) -> bool:
+    """Whether the op takes `x` as it is. A model's calls are like that, and many."""
+    is_dense = x.contiguous and x.aligned and x.runtime is runtime
+    return is_dense and x.shape[1:] == q._shape[1:] and x.dtype in FLOAT_INPUTS
+
+
 def linear(
     x: "TensorLike | QuantizedTensor",
     q: QuantizedTensor,
@@ -137,6 +143,9 @@ def linear(
     """
     check_weight(_OP, q)
     op, runtime, x_scales = LINEAR_OPS[q._weight.format], q._parts[0]._spec.runtime, None
+    is_bare = bias is None and out is None and out_dtype is None
+    if is_bare and type(x) is Tensor and _is_ready(x._spec, runtime, q):
+        return op(x, None, *q._parts, None, weight=q._weight, out_dtype=x._spec.dtype)
     if isinstance(x, QuantizedTensor):
         check_activations(_OP, x)
         default = dt.bfloat16

@@ -19,7 +19,8 @@ from numrpy.scalar.ir import Function, Statement, Value
 __all__: list[str] = []
 
 Kind: TypeAlias = Literal["sum", "max"]
-# From a row, the operands (None for an absent one) and the row's scalars: the results.
+# From a row, the operands (None for an absent one) and the row's scalars: the results,
+# each a value of its own and never just an operand.
 Formula: TypeAlias = Callable[..., tuple[Any, ...]]
 
 

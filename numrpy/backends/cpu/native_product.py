@@ -95,6 +95,11 @@ def _aligned(scratch: Array, rows: int, columns: int) -> Array:
     return scratch[start : start + rows * columns].reshape(rows, columns)
 
 
+def padded_rows(m: int, k: int) -> Array:
+    """Room for the input of a fused product."""
+    return _aligned(np.empty(m * round_up(k, _STEP) + _LINE, np.float32), m, round_up(k, _STEP))
+
+
 def _fill(inputs: Array, x: Array | Packed, k: int, first_row: int = 0) -> Array:
     if isinstance(x, Packed):
         dequantize(x, inputs[:, :k], first_row)

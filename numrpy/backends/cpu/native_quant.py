@@ -1,5 +1,6 @@
 """`quant.linear` and `dequantize` through the C extension. NumPy's planners take the rest."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -12,9 +13,10 @@ from numrpy.backends.cpu.native_product import Layout, Packed, fp8_layout, packe
 from numrpy.backends.cpu.quant_linear import plan_linear
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
-from numrpy.core.op import Call, Launch, WithWorkspace
+from numrpy.core.op import Allocating, Call, Launch, WithWorkspace
 from numrpy.core.runtime import Array
 from numrpy.core.spec import make_spec
+from numrpy.core.tensor import Tensor
 from numrpy.quant.formats import (
     ACTIVATION_BLOCK,
     FORMATS,
@@ -25,6 +27,8 @@ from numrpy.quant.formats import (
 )
 
 __all__: list[str] = []
+
+_PLAIN_ROWS, _PLAIN_ELEMENTS = 16, 1 << 14  # of x, whose copy each plan and thread then keeps
 
 
 def _packer(weight: Weight, is_nested: bool) -> Callable[..., Packed]:
@@ -44,12 +48,42 @@ def _packer(weight: Weight, is_nested: bool) -> Callable[..., Packed]:
     return lambda *parts: Packed(layout, *parts)
 
 
+def _is_plain(call: Call) -> bool:
+    x, x_scales, *_, bias = call.operands
+    is_small = x.shape[0] <= _PLAIN_ROWS and x.size <= _PLAIN_ELEMENTS
+    return bool(
+        is_small and x.dtype == call.result.dtype == dt.float32 and x_scales is bias is None
+    )
+
+
+def _plan_plain(call: Call, pack: Callable[..., Packed]) -> Allocating:
+    """With the fewest steps: in a small model's decoding, they cost as much as the product."""
+    (m, k), result, runtime = call.operands[0].shape, call.result, call.runtime
+    own = threading.local()
+
+    def plan(x: Tensor, _: None, *parts: Any) -> Tensor:
+        if not hasattr(own, "padded"):
+            own.padded = native_product.padded_rows(m, k)
+        out, padded = runtime.empty(result), own.padded
+        padded[:, :k] = x._data
+        if padded.shape[1] > k:
+            padded[:, k:] = 0  # the last product has spoiled it
+        weight = pack(*[part if part is None else part._data for part in parts[:-1]])
+        runtime.stats.launches += 1
+        native.kernels(result.size * k).multiply(weight, padded, out._data, Format.FLOAT32, None)
+        return out  # type: ignore[no-any-return]
+
+    return Allocating(plan)
+
+
 @planner("linear", "cpu")
-def plan_native_linear(call: Call) -> Launch:
+def plan_native_linear(call: Call) -> Launch | Allocating:
     weight = call.params["weight"]
     if not (native.is_enabled() and weight.k):
         return plan_linear(call)
     pack = _packer(weight, is_nested=call.operands[5] is not None)
+    if call.fresh and _is_plain(call):
+        return _plan_plain(call, pack)
     sizes = [weight.n, *native_product.scratch_sizes(call.result.shape[0], weight.n, weight.k)]
 
     def compute(out: Array, x: Array, x_scales: Any, *rest: Any) -> None:

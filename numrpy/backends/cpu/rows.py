@@ -7,11 +7,13 @@ import numpy as np
 
 from numrpy.backends.cpu.native_cast import cast_into
 from numrpy.backends.cpu.reduce import _sum
-from numrpy.backends.cpu.runtime import launcher
+from numrpy.backends.cpu.runtime import TRACKED_BYTES, launcher
 from numrpy.core.dispatch import planner
-from numrpy.core.op import Allocating, Call
+from numrpy.core.op import Allocating, Call, Plan
+from numrpy.core.quiet import quiet
 from numrpy.core.runtime import Array
-from numrpy.core.tensor import Tensor
+from numrpy.core.spec import Spec
+from numrpy.core.tensor import Tensor, make_tensor
 from numrpy.dtypes import DType
 from numrpy.layout import memory_order
 from numrpy.nn.rows import RowOp, Rows
@@ -85,6 +87,21 @@ def _piece(x: Array | None, key: tuple[slice, ...]) -> Array | None:
     ]
 
 
+def _small_plan(op: RowOp, rows: Rows, specs: Sequence[Spec]) -> Plan:
+    """Keeps the formula's own arrays as the results: each step here shows in one short row."""
+    row, stats = _ArrayRow(rows), rows.result.runtime.stats
+
+    def plan(*operands: Tensor | None) -> Any:
+        arrays = [x if x is None else x._data for x in operands]
+        values = quiet().run(op.formula, row, *arrays, *rows.scalars)
+        stats.launches += 1
+        stats.allocations += len(specs)
+        results = [make_tensor(spec, x, 0, x) for spec, x in zip(specs, values, strict=True)]
+        return tuple(results) if len(results) > 1 else results[0]
+
+    return plan
+
+
 @planner("rows", "cpu")
 def plan_rows(call: Call) -> Allocating:
     op, empty = call.op, call.runtime.empty
@@ -107,6 +124,10 @@ def plan_rows(call: Call) -> Allocating:
         for key in blocks():
             whole(*[_piece(x, key) for x in arrays])
 
+    is_plain = all(x is None or (x.dtype == working and x.contiguous) for x in call.operands)
+    is_small = rows.result.nbytes < TRACKED_BYTES and call.operands[0].shape == rows.result.shape
+    if is_plain and is_small and rows.result.dtype == working and not op.statistics:
+        return Allocating(_small_plan(op, rows, specs))
     launch = launcher(call, whole if rows.result.size <= _BLOCK else in_blocks)
 
     def plan(*operands: Tensor | None) -> Any:
