@@ -1,4 +1,5 @@
-// The end of every low-precision product: (sum * scale_a) * scale_b + bias in float32, rounded once.
+// The end of every low-precision product, in float32 and rounded once:
+// activate((sum * scale_a) * scale_b + bias) + residual.
 //
 // Kernels multiply `lhs` (p.rows x K) by `rhs` (p.columns x K), both with K contiguous. They are A
 // and B, or if SWAPPED B and A, so that the short side of a thin product is always `rhs`.
@@ -25,7 +26,9 @@ $for x, by_row, by_column in factors
   $if by_row or by_column
     const f32 ${x} = value_${x}(p.load_${x}(at.${x}${" + m * p.%s_row" % x if by_row else ""}${["", " + n", " + n * p.%s_column" % x][by_column]}));
   $end
-    sum ${"+=" if x == "bias" else "*="} ${x};
+$end
+$for x in epilogue
+    ${"sum = activate(sum)" if x == "activation" else "sum %s= %s" % ("*" if "scale" in x else "+", x)};
 $end
     return sum;
   }

@@ -11,12 +11,16 @@
 // FP8 tensor cores keep only about 14 bits of a sum. Unless FAST, each stage is therefore summed
 // on its own and added in float32, for a relative error near 1.3e-4. One warpgroup adds while the
 // other multiplies.
+//
+// It also takes 16-bit operands, for the sake of its epilogue. Their sums are float32, so they are
+// always FAST; k counts their bytes; and either may be TRANSPOSED, with its lines contiguous.
 $include interface.cuh
 $include hopper.cuh
 $include epilogue.cuh
 $include block_scales.cuh
 
 constexpr bool FAST = ${int(fast)};
+constexpr bool LHS_TRANSPOSED = ${int(transposed[0])}, RHS_TRANSPOSED = ${int(transposed[1])};
 constexpr int WARPGROUPS = ${(rows + 63) // 64}, CLUSTER = ${cluster}, STAGES = ${stages};
 constexpr int ROWS = 64 * WARPGROUPS, COLUMNS = ${columns}, DEPTH = 128;
 constexpr int USED_ROWS = ${rows};  // fewer than ROWS where that spreads the reading evenly
@@ -44,26 +48,40 @@ struct Memory {
 __device__ inline void wgmma(f32 (&sum)[SLICE / 2], u64 lhs, u64 rhs, bool accumulates) {
   asm volatile(
       "{ .reg .pred keep; setp.ne.b32 keep, %${slice // 2 + 2}, 0;\n"
-      "wgmma.mma_async.sync.aligned.m64n${slice}k32.f32.${lhs_format}.${rhs_format} "
-      "{${", ".join("%%%d" % i for i in range(slice // 2))}}, %${slice // 2}, %${slice // 2 + 1}, keep, 1, 1; }"
+      "wgmma.mma_async.sync.aligned.m64n${slice}k${16 if "16" in lhs_format else 32}.f32.${lhs_format}.${rhs_format} "
+      "{${", ".join("%%%d" % i for i in range(slice // 2))}}, %${slice // 2}, %${slice // 2 + 1}, keep, 1, 1${", %d, %d" % transposed if "16" in lhs_format else ""}; }"
       : ${", ".join('"+f"(sum[%d])' % i for i in range(slice // 2))}
       : "l"(lhs), "l"(rhs), "r"((int)accumulates));
 }
 
 __device__ inline void multiply_stage(f32 (&sum)[SLICE / 2], u32 lhs, u32 rhs, bool accumulates) {
-  const u64 left = matrix_descriptor(lhs), right = matrix_descriptor(rhs);
+  const u64 left = LHS_TRANSPOSED ? transposed_descriptor(lhs) : matrix_descriptor(lhs);
+  const u64 right = RHS_TRANSPOSED ? transposed_descriptor(rhs) : matrix_descriptor(rhs);
+  constexpr int LEFT_STEP = LHS_TRANSPOSED ? 128 : 2, RIGHT_STEP = RHS_TRANSPOSED ? 128 : 2;  // in 16 bytes
   pin(sum);
   wgmma_begin();
   #pragma unroll
-  for (int k = 0; k < DEPTH / 32; ++k) wgmma(sum, left + 2 * k, right + 2 * k, accumulates || k > 0);
+  for (int k = 0; k < DEPTH / 32; ++k)
+    wgmma(sum, left + LEFT_STEP * k, right + RIGHT_STEP * k, accumulates || k > 0);
   wgmma_commit();
+}
+
+// One stage of LINES lines, into this block or into the first BLOCKS of its cluster.
+template <bool TRANSPOSED, int LINES, int BLOCKS>
+__device__ inline void fetch(u32 tile, const TensorMap& map, int k, int line, int matrix, u32 full) {
+  #pragma unroll
+  for (int i = 0; i < LINES; i += TRANSPOSED ? 64 : LINES) {
+    const int x = TRANSPOSED ? line + i : k, y = TRANSPOSED ? k / 2 : line;
+    if (BLOCKS == 1) tma_load(tile + i * DEPTH, map, x, y, matrix, full);
+    else tma_broadcast(tile + i * DEPTH, map, x, y, matrix, full, BLOCKS);
+  }
 }
 
 __device__ inline void produce(const Params& p, Memory memory, u32 rank) {
   Ring ring;
   tma_warm(p.lhs_tiles);
   tma_warm(p.rhs_tiles);
-  if (SWAPPED) {  // memory would otherwise idle between two thin products
+  if (SWAPPED && !LHS_TRANSPOSED) {  // memory would otherwise idle between two thin products
     const Work first(p, blockIdx.x);
     for (int k = 0; k < 4 * DEPTH; k += DEPTH)
       tma_prefetch(p.lhs_tiles, first.k_begin + k, first.row_tile * USED_ROWS, p.batch(first.matrix).lhs);
@@ -79,9 +97,8 @@ __device__ inline void produce(const Params& p, Memory memory, u32 rank) {
       const u32 share = memory.rhs(ring.stage) + rank * (COLUMNS / CLUSTER * DEPTH);
       barrier_wait(memory.empty(ring.stage), ring.parity ^ 1);
       barrier_expect(full, (USED_ROWS + COLUMNS) * DEPTH);
-      tma_load(memory.lhs(ring.stage), p.lhs_tiles, k, row, at.lhs, full);
-      if (CLUSTER == 1) tma_load(share, p.rhs_tiles, k, column, at.rhs, full);
-      else tma_broadcast(share, p.rhs_tiles, k, column, at.rhs, full, CLUSTER);
+      fetch<LHS_TRANSPOSED, USED_ROWS, 1>(memory.lhs(ring.stage), p.lhs_tiles, k, row, at.lhs, full);
+      fetch<RHS_TRANSPOSED, COLUMNS / CLUSTER, CLUSTER>(share, p.rhs_tiles, k, column, at.rhs, full);
     }
   }
 }

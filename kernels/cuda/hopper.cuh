@@ -87,6 +87,11 @@ __device__ inline u64 matrix_descriptor(u32 tile) {
   return (tile & 0x3ffff) >> 4 | 1ull << 16 | (1024ull >> 4) << 32 | 1ull << 62;
 }
 
+// The same swizzle for 16-bit values whose rows of 128 bytes lie across K: boxes of 64 by 64.
+__device__ inline u64 transposed_descriptor(u32 tile) {
+  return (tile & 0x3ffff) >> 4 | (8192ull >> 4) << 16 | (1024ull >> 4) << 32 | 1ull << 62;
+}
+
 __device__ inline void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 __device__ inline void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 

@@ -1,5 +1,5 @@
 // A tiled matrix product for any real dtype and any strides. It serves what cuBLAS does not:
-// integers, bools, and sizes past 31 bits.
+// integers, bools, sizes past 31 bits, and activate(sum + bias) + residual in the same launch.
 //
 // A block of 256 threads makes a square tile of 64 or 128; each thread keeps one or four 4x4 blocks
 // of it in registers. Per step, every thread fetches one 4x4 block of A or of B, along whichever
@@ -32,6 +32,18 @@ __device__ inline void fetch_${x}(
   }
 }
 $end
+
+__device__ inline auto finished(const Params& p, Number value, Offsets_batch at, Index row, Index column) {
+  row = min(row, p.m - 1), column = min(column, p.n - 1);
+$for x in epilogue
+  $if x == "activation"
+  value = activate(value);
+  $else
+  value += value_${x}(p.load_${x}(at.${x} + row * p.${x}_row + column * p.${x}_column));
+  $end
+$end
+  return encode(value);
+}
 
 KERNEL(__launch_bounds__(THREADS)) {
   __shared__ alignas(16) Number tile_a[DEPTH][SIDE];
@@ -69,7 +81,7 @@ KERNEL(__launch_bounds__(THREADS)) {
       const Index row = first_row + i / 4 * 64 + y + i % 4, column = first_column + quad * 64 + x;
       Params::Lanes_out results;
       #pragma unroll
-      for (int j = 0; j < 4; ++j) results[j] = encode(totals[i][4 * quad + j]);
+      for (int j = 0; j < 4; ++j) results[j] = finished(p, totals[i][4 * quad + j], at, row, column + j);
       p.store_lanes_out(start + row * p.n + column, row < p.m ? p.n - column : 0, results);
     }
   }

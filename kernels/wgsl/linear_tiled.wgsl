@@ -1,18 +1,14 @@
 // x[M, K] @ W[N, K].T + bias for many rows of x and a quantized W of any format and shape.
-//
-// A workgroup of 256 makes a square tile of 64 or 128; each invocation keeps one or four 4x4 blocks
-// of it in registers. Per step, half of them decode a 4x4 block of x and half one of W, while the
-// previous blocks are multiplied from workgroup memory, laid out [k][row or column].
+// `tile_product.wgsl` has the tiling; blocks of both are decoded as they are fetched, along K.
 //
 // Weights are their exact float32 values, and sums run in sequence in float32.
 $include interface.wgsl
 $include weights.wgsl
 
-const SIDE = ${64 * quads}u;
-const WIDTH = SIDE / 4u;
-const DEPTH = ${16 if quads > 1 else 32}u;
+alias Quad = vec4<f32>;
+struct Tile { row: u32, column: u32 }
 
-var<workgroup> tiles: array<vec4<f32>, 2u * DEPTH * WIDTH>;  // of x, then of W: 16 KiB
+$include tile_product.wgsl
 
 // Four neighbours along K, of which the first exists; any past its end are zeros.
 fn x_quad(wanted: u32, k: u32) -> vec4<f32> {
@@ -37,17 +33,22 @@ $end
   return values;
 }
 
-// Indexed [k][row or column].
-fn fetch(is_x: bool, first: u32, k: u32) -> mat4x4<f32> {
+fn fetch(tile: Tile, is_x: bool, first: u32, k: u32) -> Block {
+  var block = mat4x4<f32>();
   // One test for the whole block, so that its loads can all be in flight together.
-  if (k >= params.k) { return mat4x4<f32>(); }
-  if (is_x) {
-    return transpose(mat4x4(${", ".join("x_quad(first + %du, k)" % i for i in range(4))}));
+  if (k < params.k) {
+    if (is_x) {
+      block = transpose(mat4x4(${", ".join("x_quad(tile.row + first + %du, k)" % i for i in range(4))}));
+    } else {
+      block = transpose(mat4x4(${", ".join("weight_quad(tile.column + first + %du, k)" % i for i in range(4))}));
+    }
   }
-  return transpose(mat4x4(${", ".join("weight_quad(first + %du, k)" % i for i in range(4))}));
+  return Block(block[0], block[1], block[2], block[3]);
 }
 
-fn store_quad(totals: vec4<f32>, row: u32, column: u32) {
+fn store_quad(tile: Tile, totals: Quad, down: u32, across: u32) {
+  let row = tile.row + down;
+  let column = tile.column + across;
   if (row < params.m && column < params.n) {
     store_lanes_out(row * params.n + column, params.n - column, Lanes_out(
 $for lane in range(4)
@@ -59,50 +60,6 @@ $end
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-  let first_row = group_index(id) % params.row_groups * SIDE;
-  let first_column = group_index(id) / params.row_groups * SIDE;
-  if (first_column >= params.n) { return; }
-
-  let is_x = thread < THREADS / 2u;
-  let quad = thread % 128u / (DEPTH / 4u);
-  let depth = thread % (DEPTH / 4u) * 4u;
-  let first = select(first_column, first_row, is_x) + 4u * quad;
-  let slot = (thread / 128u * DEPTH + depth) * WIDTH + quad;
-  // Each 32 invocations cover 4 x 8 blocks, the shape that reads least workgroup memory.
-  let across = thread / 32u % 2u * 8u + thread % 8u;
-  let down = thread / 64u % 4u * 4u + thread / 8u % 4u;
-$for row in range(4 * quads)
-  $for quad in range(quads)
-  var total${row}_${quad} = vec4(0.0);
-  $end
-$end
-
-  var next = fetch(is_x, first, depth);
-  for (var k = 0u; k < params.k; k += DEPTH) {
-$for i in range(4)
-    tiles[slot + ${i}u * WIDTH] = next[${i}];
-$end
-    workgroupBarrier();
-    next = fetch(is_x, first, k + DEPTH + depth);
-$for step in range(32 // quads)
-    {
-  $for quad in range(quads)
-      let x${quad} = tiles[${step}u * WIDTH + ${16 * quad}u + down];
-      let w${quad} = tiles[(DEPTH + ${step}u) * WIDTH + ${16 * quad}u + across];
-  $end
-  $for row in range(4 * quads)
-    $for quad in range(quads)
-      total${row}_${quad} += x${row // 4}[${row % 4}] * w${quad};
-    $end
-  $end
-    }
-$end
-    workgroupBarrier();
-  }
-
-$for row in range(4 * quads)
-  $for quad in range(quads)
-  store_quad(total${row}_${quad}, first_row + ${row // 4 * 64 + row % 4}u + 4u * down, first_column + ${64 * quad}u + 4u * across);
-  $end
-$end
+  let tile = Tile(group_index(id) % params.row_groups * SIDE, group_index(id) / params.row_groups * SIDE);
+  if (tile.column < params.n) { multiply_tile(tile, thread, 0u, params.k); }
 }

@@ -16,6 +16,7 @@ from numrpy.nn.activations import (
 from numrpy.nn.attention import scaled_dot_product_attention
 from numrpy.nn.channel_norms import batch_norm, group_norm, instance_norm
 from numrpy.nn.convolution import conv1d, conv2d, conv_transpose1d, conv_transpose2d
+from numrpy.nn.dense import matmul_bias
 from numrpy.nn.dropout import dropout
 from numrpy.nn.exponentials import log_softmax, softmax
 from numrpy.nn.lookup import embedding, one_hot
@@ -40,6 +41,7 @@ __all__ = [
     "layer_norm",
     "leaky_relu",
     "log_softmax",
+    "matmul_bias",
     "one_hot",
     "relu",
     "relu_mul",

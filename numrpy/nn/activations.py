@@ -41,20 +41,20 @@ class Curve(NamedTuple):
 
     host: Callable[..., Any]
     scalar: Callable[..., Value]
-    has_rough_form: bool = False  # whether `scalar` also takes `exact`
+    rough: Callable[..., Value] | None = None  # enough for a 16-bit result
 
     def at(self, result: DType, *values: Any) -> Value:
-        return self.scalar(*values, *[result not in dt.NARROW_FLOATS] * self.has_rough_form)
+        return (self.rough if self.rough and result in dt.NARROW_FLOATS else self.scalar)(*values)
 
 
 # Those that have no settings, by the names that `matmul_bias` knows them by.
 CURVES = {
     "relu": Curve(host.relu, scalar.relu),
-    "sigmoid": Curve(host.sigmoid, scalar.sigmoid),
-    "silu": Curve(host.silu, scalar.silu),
+    "sigmoid": Curve(host.sigmoid, scalar.sigmoid, scalar.rough_sigmoid),
+    "silu": Curve(host.silu, scalar.silu, scalar.rough_silu),
     "tanh": Curve(np.tanh, hyperbolic.tanh),
-    "gelu": Curve(host.gelu, scalar.gelu, has_rough_form=True),
-    "gelu_tanh": Curve(host.gelu_tanh, scalar.gelu_tanh, has_rough_form=True),
+    "gelu": Curve(host.gelu, scalar.gelu, scalar.rough_gelu),
+    "gelu_tanh": Curve(host.gelu_tanh, scalar.gelu_tanh, scalar.rough_gelu_tanh),
 }
 
 

@@ -142,6 +142,7 @@ def _normalize_channels(
     for running, measured, factor in zip(
         vectors, statistics, (1, count / (count - 1)), strict=False
     ):
+        measured = measured.detach()  # or the running statistics would join the graph
         measured = reshape(measured if across_batch else measured.mean(axis=0), x.shape[1])
         kept = astype(running, dt.working_dtype(running.dtype), copy=False) * (1 - momentum)
         running[...] = kept + measured * (momentum * factor)

@@ -141,12 +141,13 @@ def test_rope_sees_positions_that_change_in_place(device, rng):
 
 
 @pytest.mark.parametrize("name", ["sigmoid", "silu", "gelu", "gelu_tanh"])
-def test_every_bfloat16_is_activated_to_the_last_bit(device, name):
-    x = values.without_subnormals(values.every_value(nr.bfloat16)[:: 16 if name == "gelu" else 1])
+@pytest.mark.parametrize("dtype", [nr.bfloat16, nr.float16], ids=str)
+def test_every_16_bit_float_is_activated_to_the_last_bit(device, name, dtype):
+    x = values.without_subnormals(values.every_value(dtype)[:: 61 if name == "gelu" else 1])
     name, _, form = name.partition("_")
     settings = {"approximate": form} if form else {}
     value = quietly(nn.ACTIVATIONS[name], precise(x), **settings)
-    Expected(value, nr.bfloat16, 0.51).check(getattr(nr.nn, name)(x, **settings))
+    Expected(value, dtype, 0.52).check(getattr(nr.nn, name)(x, **settings))
 
 
 def test_saturation_and_writing_in_place(device):

@@ -2,6 +2,7 @@
 
 import mpmath
 import numpy as np
+import scipy.special
 
 import numrpy as nr
 from tests.support.compare import Expected
@@ -103,3 +104,19 @@ ACTIVATIONS = {
     "silu": lambda x: np.maximum(x, -2000) * sigmoid(x),
     "gelu": gelu,
 }
+
+
+def matmul_bias(a, b, bias=None, activation=None, residual=None):
+    dtype = a.dtype if residual is None else nr.result_type(a.dtype, residual.dtype)
+    wide = precise if dtype == nr.float64 else lambda x: np.asarray(x).astype(np.float64)
+    a, b, bias, residual = (wide(0.0 if x is None else x) for x in (a, b, bias, residual))
+    curves = {
+        **ACTIVATIONS,
+        None: lambda x: x,
+        "tanh": np.tanh,
+        "gelu": lambda x: x * scipy.special.ndtr(x.astype(np.float64)),
+        "gelu_tanh": lambda x: gelu(x, "tanh"),
+    }
+    value = curves[activation](a @ b + bias)
+    sizes = np.abs(a) @ np.abs(b) + np.abs(bias) + np.abs(value) + np.abs(residual)
+    return within(value + residual, dtype, 8 * sizes)

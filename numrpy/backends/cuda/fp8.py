@@ -18,11 +18,12 @@ from numrpy.core.spec import ALIGNMENT, Spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
 from numrpy.errors import ShapeError
-from numrpy.layout import ceil_div
+from numrpy.layout import Strides, ceil_div, round_up
 
 __all__: list[str] = []
 
-FORMATS = {dt.float8_e4m3fn: "e4m3", dt.float8_e5m2: "e5m2"}
+FORMATS = {dt.float8_e4m3fn: "e4m3", dt.float8_e5m2: "e5m2", dt.float16: "f16", dt.bfloat16: "bf16"}
+_BOX = 64  # the lines, and the values of k, that one load of a transposed side brings
 
 
 class Summing(NamedTuple):
@@ -89,7 +90,11 @@ def _mapped(side: Side, matrices: Matrices, tile_lines: int) -> tuple[Side, Call
     steps = tuple(step // unit for step in side.batch_steps)
     last = sum((size - 1) * step for size, step in zip(matrices.batch.shape, steps, strict=True))
     sizes, strides = (matrices.k, side.lines, last + 1), (side.pitch or ALIGNMENT, unit)
-    return side._replace(batch_steps=steps), tensor_map.tile_mapper(1, sizes, strides, tile_lines)
+    if side.transposed:
+        mapper = tensor_map.tile_mapper(2, (side.lines, matrices.k // 2, last + 1), strides, _BOX)
+    else:
+        mapper = tensor_map.tile_mapper(1, sizes, strides, tile_lines)
+    return side._replace(batch_steps=steps), mapper
 
 
 def _plan_wgmma(runtime: Any, problem: Problem, tiling: Tiling, summing: Summing) -> Launch:
@@ -109,6 +114,7 @@ def _plan_wgmma(runtime: Any, problem: Problem, tiling: Tiling, summing: Summing
         {
             "slice": tiling.columns if summing.fast else min(tiling.columns, 128),
             "buffered": buffered,
+            "transposed": (lhs.transposed, rhs.transposed),
         },
     )
     resident = runtime.processors * tiling.resident
@@ -124,19 +130,35 @@ def _plan_wgmma(runtime: Any, problem: Problem, tiling: Tiling, summing: Summing
     return launch
 
 
+def _side(dtype: DType, lines: int, line_step: int, k_step: int, batch_steps: Strides) -> Side:
+    size = dtype.itemsize
+    transposed = size == 2 and k_step != 1
+    pitch = size * (k_step if transposed else line_step)
+    return Side(dtype, lines, pitch, tuple(size * step for step in batch_steps), transposed)
+
+
 def plan_product(
     runtime: Any, matrices: Matrices, a: DType, b: DType, out: DType, summing: Summing
 ) -> tuple[Launch, bool]:
-    """The launch for aligned K-major operands, and whether it takes them and any scales swapped."""
+    """The launch for aligned operands, and whether it takes them and any scales swapped.
+
+    FP8 must have K contiguous. 16-bit operands, which need Hopper, may have either axis so.
+    """
+    matrices = dataclasses.replace(matrices, k=matrices.k * a.itemsize)  # the kernels count bytes
     m, k, n, batches = matrices.m, matrices.k, matrices.n, matrices.batch.size
-    lhs = Side(a, m, matrices.strides["a"][0], matrices.batch.strides["a"])
-    rhs = Side(b, n, matrices.strides["b"][1], matrices.batch.strides["b"])
+    lhs = _side(a, m, *matrices.strides["a"], matrices.batch.strides["a"])
+    rhs = _side(b, n, *matrices.strides["b"][::-1], matrices.batch.strides["b"])
     if swapped := fp8_tiling.swaps(m, n):
         lhs, rhs = rhs, lhs
     aligned_out = not swapped and n * out.itemsize % ALIGNMENT == 0
+    columns = max(rhs.lines, _BOX * rhs.transposed)
     tiling = fp8_tiling.choose(
-        lhs.lines, rhs.lines, batches, aligned_out, runtime.generation, runtime.processors
+        lhs.lines, columns, batches, aligned_out, runtime.generation, runtime.processors
     )
+    if lhs.transposed:
+        tiling = tiling._replace(rows=round_up(tiling.rows, _BOX))
+    if rhs.transposed and tiling.columns == _BOX:
+        tiling = tiling._replace(cluster=1)
     tiles = batches * ceil_div(lhs.lines, tiling.rows) * ceil_div(rhs.lines, tiling.columns)
     splits, span = matrices.split_k(
         tiles, runtime.processors * tiling.resident, LEAST_SPLIT, k, DEPTH

@@ -20,12 +20,13 @@ LEAST_SPLIT = 1024  # a shorter part of K would not pay for the second kernel
 
 
 class Side(NamedTuple):
-    """An operand as the kernels see it: lines of K contiguous values."""
+    """An operand as the kernels see it: lines of K values, contiguous unless `transposed`."""
 
     dtype: DType
     lines: int
     pitch: int  # in bytes
     batch_steps: Strides = (0,)
+    transposed: bool = False  # neighbouring lines are contiguous, and `pitch` steps along K
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +71,12 @@ class Problem:
             },
             walks={"batch": Walk(matrices.batch.shape, batch)},
             functions={"encode": encoder(dt.float32, self.out), **matrices.factor_functions()},
-            slots={"swapped": self.swapped, "factors": tuple(forms), **slots},
+            slots={
+                "swapped": self.swapped,
+                "factors": tuple(forms),
+                "epilogue": matrices.epilogue,
+                **slots,
+            },
             wide=True,
             early_start=True,
         )
@@ -91,7 +97,7 @@ def plan_in_splits(
     """`plan`'s launch, which takes the result, operands and factors; then the sum of the splits."""
     if problem.splits == 1:
         return plan(problem)
-    unscaled = dataclasses.replace(problem.matrices, factors={})
+    unscaled = problem.matrices.without_epilogue()
     multiply = plan(dataclasses.replace(problem, matrices=unscaled, out=dt.float32))
     parts, finish = plan_sum(runtime, problem)
 

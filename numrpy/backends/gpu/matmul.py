@@ -80,20 +80,25 @@ def _operand_port(name: str, spec: Spec, matrices: Matrices) -> tuple[Port, int,
     return lane_port(name, spec, 4, step, (other, *matrices.batch.strides[name])), step, along_k
 
 
-def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
-    runtime, (a, b) = call.runtime, call.operands[:2]
+def _tiling(runtime: Any, matrices: Matrices, working: DType) -> tuple[int, int, int]:
+    """The side of a tile, how many parts K is split into, and their length."""
     m, n, batches = matrices.m, matrices.n, matrices.batch.size
     large_tiles = batches * ceil_div(m, 128) * ceil_div(n, 128)
     is_large = (
         working not in dt.WIDE and min(m, n) > 64 and large_tiles >= runtime.resident_groups // 8
     )
     side = 128 if is_large else 64
-    tiles_m, tiles_n = ceil_div(m, side), ceil_div(n, side)
-    tiles = batches * tiles_m * tiles_n
-    splits, span = matrices.split_k(tiles, runtime.resident_groups // 4, 512, _MAX_DEPTH, 32)
+    tiles = batches * ceil_div(m, side) * ceil_div(n, side)
+    return side, *matrices.split_k(tiles, runtime.resident_groups // 4, 512, _MAX_DEPTH, 32)
+
+
+def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
+    runtime, (a, b), n = call.runtime, call.operands[:2], matrices.n
+    side, splits, span = _tiling(runtime, matrices, working)
+    tiles_m, tiles_n = ceil_div(matrices.m, side), ceil_div(n, side)
     shape = product_of(call.op.name, a, b).shape
     target = call.result if splits == 1 else make_spec(runtime, working, (splits, *shape))
-    scaled = splits == 1 and bool(matrices.factors)
+    matrices = matrices if splits == 1 else matrices.without_epilogue()
     (a_port, a_step, a_along_k), (b_port, b_step, b_along_k) = (
         _operand_port("a", a, matrices),
         _operand_port("b", b, matrices),
@@ -102,8 +107,8 @@ def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
     run = runtime.prepare(
         Kernel(
             "matmul",
-            [out_port, a_port, b_port, *(matrices.factor_ports() if scaled else ())],
-            tiles * splits,
+            [out_port, a_port, b_port, *matrices.factor_ports()],
+            matrices.batch.size * tiles_m * tiles_n * splits,
             {
                 **matrices.fields(),
                 "tiles_m": tiles_m,
@@ -119,15 +124,15 @@ def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
                 "value_a": decoder(a.dtype, working),
                 "value_b": decoder(b.dtype, working),
                 "encode": encoder(working, target.dtype),
-                **(matrices.factor_functions() if scaled else {}),
+                **matrices.factor_functions(working),
             },
             {
                 "number": codec.value_type(working),
                 "quads": side // 64,
                 "along_k": (a_along_k, b_along_k),
-                "factors": tuple(matrices.factors) if scaled else (),
+                "epilogue": matrices.epilogue,
             },
-            wide=needs_wide_index(target, a, b),
+            wide=needs_wide_index(target, *call.operands),
         )
     )
 
@@ -142,11 +147,23 @@ def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
     return launch
 
 
+def _is_thin(matrices: Matrices) -> bool:
+    return min(matrices.m, matrices.n) <= _THIN or matrices.m * matrices.n <= 128 or matrices.k == 0
+
+
+def plan_in_one_launch(call: Call) -> Launch | None:
+    """A float product with its whole epilogue, unless it is too thin for tiles or must be split."""
+    matrices, working = Matrices.of(call, *call.operands[:2]), dt.working_dtype(call.result.dtype)
+    if _is_thin(matrices) or _tiling(call.runtime, matrices, working)[1] > 1:
+        return None
+    return _plan_tiles(call, matrices, working)
+
+
 @planner("matmul", *BACKENDS)
 @planner("matmul_fp8", "webgpu", dtypes=dt.FP8)
 def plan_matmul(call: Call) -> Launch:
     matrices, dtype = Matrices.of(call, *call.operands[:2]), call.result.dtype
-    if min(matrices.m, matrices.n) <= _THIN or matrices.m * matrices.n <= 128 or matrices.k == 0:
+    if _is_thin(matrices):
         return _plan_dots(call)
     if dtype in dt.COMPLEX:
         return _plan_complex(call)

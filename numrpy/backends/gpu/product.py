@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from numrpy import dtypes as dt
@@ -13,6 +13,7 @@ from numrpy.core.op import Call
 from numrpy.core.spec import Immediate, Spec, make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
+from numrpy.nn.dense import activation_function
 from numrpy.ops.casting import assign
 from numrpy.ops.matmul import product_of
 from numrpy.ops.matmul_fp8 import k_major_layout
@@ -21,7 +22,8 @@ from numrpy.scalar.ir import Function
 
 __all__: list[str] = []
 
-FACTORS = ("scale_a", "scale_b", "bias")
+# What may follow the sum, in order. Scales multiply it, and the others but "activation" are added.
+_EPILOGUE = ("scale_a", "scale_b", "bias", "activation", "residual")
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,14 @@ class Matrices:
     k: int
     n: int
     strides: Mapping[str, tuple[int, int]]
-    factors: Mapping[str, Spec | Immediate]  # those of FACTORS that the call has
+    factors: Mapping[str, Spec | Immediate]  # the epilogue's operands that the call has
+    activation: Function | None = None
 
     @classmethod
     def of(cls, call: Call, a: Spec, b: Spec) -> Matrices:
         """Batch axes that share one `b` become more rows, where the strides allow."""
         product = product_of(call.op.name, a, b)
-        given = zip(FACTORS, call.operands[2:], strict=False)
+        given = zip(call.op.keywords, call.operands[2:], strict=False)
         factors = {name: spec for name, spec in given if spec is not None}
         shape, still = product.shape, (0,) * len(product.shape)
         full = {"out": layout.dense_strides(shape), "a": product.a_strides, "b": product.b_strides}
@@ -56,7 +59,17 @@ class Matrices:
             walk = Walk.merged(walk.shape, walk.strides, range(len(walk.shape) - 1))
         rows["b"] = full["b"][-2]
         strides = {name: (rows[name], steps[-1]) for name, steps in full.items()}
-        return cls(walk, m, product.k, product.n, strides, factors)
+        activation = call.params.get("activation")
+        function = activation_function(activation, call.result.dtype) if activation else None
+        return cls(walk, m, product.k, product.n, strides, factors, function)
+
+    @property
+    def epilogue(self) -> tuple[str, ...]:
+        present = {*self.factors, *(["activation"] if self.activation else [])}
+        return tuple(step for step in _EPILOGUE if step in present)
+
+    def without_epilogue(self) -> Matrices:
+        return replace(self, factors={}, activation=None)
 
     def fields(self) -> dict[str, int]:
         fields = {"m": self.m, "k": self.k, "n": self.n, "batches": self.batch.size}
@@ -70,8 +83,9 @@ class Matrices:
             for name, spec in self.factors.items()
         ]
 
-    def factor_functions(self) -> dict[str, Function]:
-        return {f"value_{n}": decoder(spec.dtype, dt.float32) for n, spec in self.factors.items()}
+    def factor_functions(self, working: DType = dt.float32) -> dict[str, Function]:
+        values = {f"value_{n}": decoder(spec.dtype, working) for n, spec in self.factors.items()}
+        return values | ({"activate": self.activation} if self.activation else {})
 
     def split_k(
         self, tiles: int, capacity: int, least: int, most: int, unit: int

@@ -25,8 +25,10 @@ class Streaming(NamedTuple):
     threads: int
 
 
-def _streaming(m: int) -> Streaming:
-    return Streaming(min(next_power_of_two(m), 4), 4, 32, 128)
+def _streaming(m: int, n: int, k: int) -> Streaming:
+    """One row times few long ones fills the device only if a whole workgroup shares each."""
+    team = 128 if m == 1 and n <= 8192 and k >= 4096 else 32
+    return Streaming(min(next_power_of_two(m), 4), 4, team, 128)
 
 
 def _can_stream(call: Call) -> bool:
@@ -41,7 +43,7 @@ def _plan_streaming(call: Call) -> Launch:
     x, _, *parts, _ = call.operands
     reader = weights.weight_reader(call.params["weight"], parts, 1)
     reader = reader._replace(ports=[Port("packed", _FOUR_WORDS), *reader.ports[1:]])
-    rows, columns, team, threads = _streaming(x.shape[0])
+    rows, columns, team, threads = _streaming(x.shape[0], call.result.shape[1], x.shape[1])
     return general.prepare_linear(
         call,
         "linear_streaming",
@@ -72,7 +74,7 @@ def _plan_tiled(call: Call) -> Launch:
     ]
     reader = reader._replace(fields={**reader.fields, "out_step": 1, "x_step": 1})
     return general.prepare_linear(
-        call, "linear_tiled", reader, ports, (side, side), quads=side // 64
+        call, "linear_tiled", reader, ports, (side, side), quads=side // 64, along_k=(True, True)
     )
 
 

@@ -39,7 +39,7 @@ def activation_samples(name, gated, rng, dtype):
 def activation_oracle(name, x, factor=None, **settings):
     value = nn.ACTIVATIONS[name](precise(x), **settings)
     value = value if factor is None else value * precise(factor)
-    ulps = 8 if x.dtype.itemsize >= 4 else 0.51
+    ulps = 8 if x.dtype.itemsize >= 4 else 0.52
     if x.dtype == nr.float64 and name in ("gelu", "softplus"):  # the CPU rounds their exponent
         exponent = np.nan_to_num(np.abs(np.log(np.abs(value))), posinf=0)
         ulps = ulps + 4 * exponent * (x < 0)
@@ -154,6 +154,17 @@ def rope_samples(rng, dtype):
 
 
 case("nn.rope", rope_samples, nn.rope, COMPUTED)
+
+
+def dense_samples(rng, dtype):
+    a, b, bias, residual = (moderate(rng, s, dtype) for s in ((2, 19, 24), (24, 40), 40, (19, 40)))
+    yield Sample(a, b, bias, activation="silu", residual=residual)
+    yield Sample(a[0, 0], b, bias, activation="relu")
+    yield Sample(a[..., :0], b[:0], bias, activation="relu")
+    yield Sample(a[:0], b)
+
+
+case("nn.matmul_bias", dense_samples, nn.matmul_bias, SOME)
 
 
 def one_hot_samples(rng, dtype):

@@ -1,4 +1,4 @@
-"""Row kernels: held in registers, streamed, split and across rows; and with nothing to reduce."""
+"""Every form of the row kernel, and products with an activation."""
 
 import numrpy as nr
 
@@ -10,3 +10,12 @@ def workload_rows():
     running = nr.empty(4096, nr.float64)
     nr.nn.batch_norm(nr.empty((4096, 4096), nr.float64), running, running, training=True)
     nr.nn.rope(x, nr.empty(4096, nr.int64))
+
+
+def workload_dense_layers():
+    x = nr.empty((1024, 1024), nr.bfloat16)
+    nr.nn.matmul_bias(
+        x[:16, :16].astype(nr.float64), x[:16], x[0], activation="relu", residual=x[0]
+    )
+    if x.runtime.generation == 90:  # elsewhere it is cuBLAS
+        nr.nn.matmul_bias(x, x, x[0], activation="silu", residual=x)
