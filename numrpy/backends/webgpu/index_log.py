@@ -37,8 +37,7 @@ class WebGpuIndexLog(IndexLog):
             return None
         queue, buffer = self._device.queue, self._argument._data
         with self._recorder.lock:
-            self._recorder.flush()
-            record = bytes(queue.read_buffer(buffer))
+            record = bytes(self._recorder.read(buffer, 0, RECORD.size))
             if any(record):
                 queue.write_buffer(buffer, 0, bytes(RECORD.size))
             self.unread = False

@@ -13,6 +13,7 @@ __all__: list[str] = []
 _PARAMETER_BYTES = 1 << 17
 _PARAMETER_ALIGNMENT = 256
 _MAX_BIND_GROUPS = 4096
+_STAGING_BYTES = 1 << 16
 # An idle device should start on heavy work at once, but it pauses between submissions. So the first
 # is sent at this many groups, and each later one at four times as many, up to the second figure.
 _FIRST_SUBMISSION_GROUPS, _MOST_SUBMISSION_GROUPS = 1 << 16, 1 << 20
@@ -30,6 +31,7 @@ class Recorder:
         self._uniforms = device.create_buffer(size=_PARAMETER_BYTES, usage="UNIFORM|COPY_DST")
         self._parameters = bytearray(_PARAMETER_BYTES)
         self._bind_groups: dict[tuple[Any, ...], Any] = {}
+        self._idle_staging: list[Any] = []
         self._encoder: Any = None
         self._pass: Any = None
         self._pipeline: Pipeline | None = None
@@ -111,18 +113,41 @@ class Recorder:
             self.flush()
             self._bind_groups.clear()
 
-    def flush(self) -> None:
-        """Submit what has been recorded."""
+    def read(self, buffer: Any, start: int, nbytes: int) -> Any:
+        """Whole words of a buffer, once what has been recorded is done."""
+        if nbytes > _STAGING_BYTES:
+            self.flush()
+            return self._device.queue.read_buffer(buffer, start, nbytes)
+        # wgpu's own read makes a buffer and a submission, which is most of a small one's time.
+        try:
+            staging = self._idle_staging.pop()
+        except IndexError:
+            fork_guard.check()
+            staging = self._device.create_buffer(size=_STAGING_BYTES, usage="MAP_READ|COPY_DST")
+        self.flush((buffer, start, staging, 0, nbytes))
+        staging.map_async("READ_NOSYNC", 0, nbytes).sync_wait()
+        data = staging.read_mapped(0, nbytes)
+        staging.unmap()
+        self._idle_staging.append(staging)
+        return data
+
+    def flush(self, copy: tuple[Any, ...] = ()) -> None:
+        """Submit what has been recorded, and then perhaps a copy between buffers."""
         fork_guard.check()
         with self.lock:
             self._group_limit = _FIRST_SUBMISSION_GROUPS
-            if self._pass is None:
+            if self._pass is None and not copy:
                 return
             # Reset first: submitting a command buffer twice would abort the process.
             encoder, recorded, used = self._encoder, self._pass, self._used
             self._encoder = self._pass = self._pipeline = None
             self._used = self._groups = 0
-            recorded.end()
+            if recorded is None:
+                encoder = self._device.create_command_encoder()
+            else:
+                recorded.end()
+            if copy:
+                encoder.copy_buffer_to_buffer(*copy)
             if used:
                 self._device.queue.write_buffer(self._uniforms, 0, self._parameters, 0, used)
             self._device.queue.submit([encoder.finish()])

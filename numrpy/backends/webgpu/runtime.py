@@ -114,9 +114,8 @@ class WebGpuRuntime(GpuRuntime):
         return transfer.host_view(spec, data)
 
     def _read(self, buffer: Any, start: int, nbytes: int) -> Any:
-        self.recorder.flush()
         self._unsubmitted_bytes = 0
-        return self._device.queue.read_buffer(buffer, start, layout.round_up(nbytes, 4))
+        return self.recorder.read(buffer, start, layout.round_up(nbytes, 4))
 
     def _wait(self) -> None:
         self._read(self._marker, 0, 4)
