@@ -36,11 +36,9 @@ struct Invocation {
   const u32 thread;
 
 $for x, writes in [(port.name, port.writes) for port in ports]
+  __device__ auto load_${x}(u32 at) { return p.${"%s[at]" % x if writes else "load_%s(at)" % x}; }
   $if writes
-  __device__ Params::Stored_${x} load_${x}(u32 at) { return p.${x}[at]; }
   __device__ void store_${x}(u32 at, Params::Stored_${x} value) { p.${x}[at] = value; }
-  $else
-  __device__ u32 load_${x}(u32) { return p.${x}; }
   $end
 $end
 

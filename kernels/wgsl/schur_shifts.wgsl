@@ -31,12 +31,14 @@ $end
 }
 
 $if pencil
-fn is_infinite(k: u32) -> bool { return bound(entry(T, k, k)) <= 2.0 * EPSILON; }
+// The Frobenius norm of T is about 1.
+fn is_infinite(k: u32) -> bool { return bound(entry(T, k, k)) <= EPSILON; }
+fn divisor(k: u32) -> Number { return select(entry(T, k, k), lift(EPSILON), is_infinite(k)); }
 
 // The block of H over the block of T.
 fn quotient_at(k: u32) -> Block {
   let h = block_at(H, k);
-  let t = block_at(T, k);
+  let t = Block(divisor(k), entry(T, k, k + 1u), Number(), divisor(k + 1u));
   let a = over(h.a, t.a);
   let c = over(h.c, t.a);
   return Block(a, over(h.b - times(a, t.b), t.d), c, over(h.d - times(c, t.b), t.d));
@@ -78,7 +80,8 @@ fn near_eigenvalue(m: Block) -> Number {
 fn first_column(low: u32, end: u32, stalls: u32) -> Triple {
 $if pencil
   // A sweep without a shift moves a zero on the diagonal of T up, until it deflates at the top.
-  if (is_infinite(low + 1u) || is_infinite(end - 2u) || is_infinite(end - 1u)) {
+  // Entries that are merely tiny may stay where they are, so shifted sweeps take turns with those.
+  if (stalls % 2u == 1u && (is_infinite(low + 1u) || is_infinite(end - 2u) || is_infinite(end - 1u))) {
     return Triple(entry(H, low, low), entry(H, low + 1u, low), Number());
   }
 $end
@@ -105,7 +108,7 @@ $else
     centre = 0.5 * (last.a + last.d);
     spread = sqrt(-discriminant(last)) * size_of(last);
   }
-  let below = entry(H, low + 2u, low + 1u)${" / entry(T, low + 1u, low + 1u)" if pencil else ""};
+  let below = entry(H, low + 2u, low + 1u)${" / divisor(low + 1u)" if pencil else ""};
   let gap = top.a - centre;
   let shrink = 1.0 / (abs(gap) + spread + abs(top.c));
   let c = top.c * shrink;

@@ -49,10 +49,20 @@ fn load_window(first: u32, end: u32) {
   size = min(WIDTH, end - first);
   let layer = thread / LINES;
   let column = start + thread % LINES;
-  for (var row = start; row < start + size && column < start + size; row++) {
-    var value = lift(select(0.0, 1.0, row == column));
-    if (layer == H || layer == T) { value = load_forms(place_of(layer, matrix, row, column)); }
-    cells[cell_of(layer, row, column)] = value;
+  for (var row = start; row < start + size && column < start + size; row += 8u) {
+    // Eight loads are in flight at once. Those past the window repeat its last row.
+$for i in range(8)
+    let row${i} = min(row + ${i}u, start + size - 1u);
+    var value${i} = lift(select(0.0, 1.0, row${i} == column));
+$end
+    if (layer == H || layer == T) {
+$for i in range(8)
+      value${i} = load_forms(place_of(layer, matrix, row${i}, column));
+$end
+    }
+$for i in range(8)
+    cells[cell_of(layer, row${i}, column)] = value${i};
+$end
   }
   workgroupBarrier();
 }
@@ -191,7 +201,7 @@ fn run(group: u32) {
   var stalls = load_state(record + STALLS);
   let resumes = k > 0u;
 
-  for (var sweep = 0u; sweep < MAX_SWEEPS && end > start; sweep++) {
+  for (var sweep = 0u; sweep < MAX_SWEEPS && end > start && stalls <= params.max_stalls; sweep++) {
     var low = k - 1u;
     if (!resumes) { low = find_block(end, stalls); }
     let split_is_new = !resumes && low > start;

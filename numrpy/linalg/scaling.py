@@ -34,7 +34,7 @@ def unit_on_host(size: Any, out: Any = None) -> Any:
     return np.ldexp(size.dtype.type(1), np.clip(exponent, -reach, reach), out=out)
 
 
-def _unit(size: Value) -> Value:
+def scalar_unit(size: Value) -> Value:
     layout = fl.format_of(size.type)
     exponent = (fl.magnitude_bits(size) >> layout.fraction_bits).to(I32) - layout.bias
     unit = fl.power_of_two(fl.clamp(exponent, 1 - layout.bias, layout.bias - 1), size.type)
@@ -50,7 +50,7 @@ larger_part = Elementwise(
     c=_larger_part,
 )
 # The power of two at or below a size, with a normal reciprocal; 1 for 0, NaN and infinity.
-unit_of = Elementwise("_unit_of", UNCHANGED, unit_on_host, f=_unit)
+unit_of = Elementwise("_unit_of", UNCHANGED, unit_on_host, f=scalar_unit)
 
 
 def peak_of(x: Tensor) -> Tensor:

@@ -212,7 +212,8 @@ def test_an_iteration_that_runs_out_names_its_matrix(gpu, rng, monkeypatch, n):
     monkeypatch.setattr(schur, "_MAX_STALLS", -n)
     a = np.stack([np.eye(n, dtype=np.float32)] * 8)
     a[5] = moderate(rng, (n, n), nr.float32)
-    for function in (nr.linalg.eigh, nr.linalg.svd, nr.linalg.schur):
+    ours = [nr.linalg.eigh] if gpu.backend == "webgpu" else []  # on CUDA it is cuSOLVER's
+    for function in (*ours, nr.linalg.svd, nr.linalg.schur):
         with pytest.raises(nr.linalg.LinAlgError, match="index 5 did not converge"):
             function(a)
 

@@ -1,64 +1,70 @@
 """Hermitian eigenvalues and singular values through cuSOLVER, where it is the faster way.
 
-It takes one matrix at a time, so stacks of smaller ones go to the Jacobi kernels. Its `geev` works
-on the host, so general eigenproblems use the kernels that WebGPU has.
+Its `geev` works on the host, so general eigenproblems use the kernels that WebGPU has.
 """
 
-from collections.abc import Callable
-from typing import Any
 
-import numpy as np
-
+from numrpy import dtypes as dt
 from numrpy.backends.cuda import libraries
-from numrpy.backends.cuda.cupy_arrays import as_cupy, from_cupy, library_call
+from numrpy.backends.cuda.cupy_arrays import library_call, pointer
+from numrpy.backends.cuda.solver_calls import LOWER, Calls
 from numrpy.backends.gpu.hermitian_and_svd import register
-from numrpy.backends.gpu.jacobi import jacobi_eigh, jacobi_svd
+from numrpy.backends.gpu.jacobi import jacobi_svd
 from numrpy.backends.gpu.stacks import Stack
 from numrpy.core.tensor import Tensor
 from numrpy.linalg.arguments import adjoint
-from numrpy.linalg.status import fail
-from numrpy.ops.joining import stack as joined
 
 __all__: list[str] = []
 
 
-def _each(stack: Stack, a: Tensor, compute: Callable[[Any, Any], Any]) -> list[Tensor]:
-    """Stack the arrays that `compute` makes from CuPy's `linalg` and each matrix."""
-    made = []
-    for position in range(stack.count):
-        with library_call(stack.op, stack.runtime) as cupy:
-            try:
-                with libraries.load("cupyx").errstate(linalg="raise"):
-                    arrays = compute(cupy.linalg, as_cupy(a[position]))
-            except np.linalg.LinAlgError:
-                fail(stack.op, stack.batch, position, "did not converge")
-            made.append([from_cupy(stack.runtime, array) for array in arrays])
-    return [each[0][None] if len(each) == 1 else joined(each) for each in zip(*made, strict=True)]
+def suits_batched_eigh(count: int, n: int) -> bool:
+    return count > 1 and n <= 32 * count
 
 
-def suits_jacobi_eigh(count: int, n: int) -> bool:
-    return n <= 32 or (n <= 256 and count >= 4)
-
-
-def suits_jacobi_svd(count: int, n: int) -> bool:
-    return n <= 256
+def suits_jacobi_svd(count: int, n: int, vectors: bool) -> bool:
+    return n <= (2048 if vectors else 512)
 
 
 def _eigh(stack: Stack, a: Tensor, vectors: bool) -> tuple[Tensor, ...]:
-    if suits_jacobi_eigh(*a.shape[:2]):
-        return jacobi_eigh(stack, a, vectors)
-    if vectors:
-        return tuple(_each(stack, a, lambda linalg, x: linalg.eigh(x)))
-    return tuple(_each(stack, a, lambda linalg, x: [linalg.eigvalsh(x)]))
+    """cuSOLVER sees each matrix transposed, and leaves the adjoint of the vectors in its place."""
+    count, n, _ = a.shape
+    name = "heev" if a.dtype in dt.COMPLEX else "syev"
+    with library_call(stack.op, stack.runtime):
+        calls = Calls(a)
+        values, info = calls.empty(n, dtype=dt.real_dtype(a.dtype)), calls.empty(dtype=dt.int32)
+        form, first = (int(vectors), LOWER, n), (pointer(a), n, pointer(values))
+        if suits_batched_eigh(count, n):
+            cusolver = libraries.load("cupy_backends.cuda.libs").cusolver
+            options = cusolver.createSyevjInfo()
+            try:
+                scratch = calls.workspace(f"{name}jBatched", *form, *first, options, count)
+                rest = (*scratch, pointer(info), options, count)
+                calls.solver(f"{name}jBatched", *form, *first, *rest)
+            finally:
+                cusolver.destroySyevjInfo(options)
+        else:
+            scratch = calls.workspace(f"{name}d", *form, *first)
+            for matrix, own, code in calls.each(a, values, info):
+                calls.solver(f"{name}d", *form, matrix, n, own, *scratch, code)
+    stack.check(info)
+    return (values, adjoint(a)) if vectors else (values,)
 
 
 def _svd(stack: Stack, a: Tensor, vectors: bool) -> tuple[Tensor, ...]:
-    if suits_jacobi_svd(*a.shape[:2]):
+    """cuSOLVER sees the transpose, whose factors are those of the matrix, transposed."""
+    count, n, _ = a.shape
+    if suits_jacobi_svd(count, n, vectors):
         return jacobi_svd(stack, a, vectors)
-    if not vectors:
-        return tuple(_each(stack, a, lambda linalg, x: [linalg.svd(x, compute_uv=False)]))
-    u, values, vh = _each(stack, a, lambda linalg, x: linalg.svd(x))
-    return values, u, adjoint(vh)
+    with library_call(stack.op, stack.runtime):
+        calls = Calls(a)
+        values, info = calls.empty(n, dtype=dt.real_dtype(a.dtype)), calls.empty(dtype=dt.int32)
+        u, vh = (calls.empty(n, n) if vectors else a for _ in range(2))
+        job, scratch = ord("A" if vectors else "N"), calls.workspace("gesvd", n, n)
+        for matrix, own, left, right, code in calls.each(a, values, vh, u, info):
+            factors = (own, left, n, right, n)
+            calls.solver("gesvd", job, job, n, n, matrix, n, *factors, *scratch, 0, code)
+    stack.check(info)
+    return (values, u, adjoint(vh)) if vectors else (values,)
 
 
 register("cuda", _eigh, _svd)

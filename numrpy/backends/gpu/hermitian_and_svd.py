@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from numrpy import dtypes as dt
 from numrpy.backends.gpu.jacobi import jacobi_eigh, jacobi_svd, tile_width
-from numrpy.backends.gpu.stacks import Stack, diagonals, row_major
+from numrpy.backends.gpu.stacks import Stack, row_major
 from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor
 from numrpy.linalg.arguments import adjoint
 from numrpy.linalg.factorizations import qr
-from numrpy.ops.arithmetic import add
-from numrpy.ops.diagonals import tril
 from numrpy.ops.joining import concat
 
 __all__: list[str] = []
@@ -23,11 +20,7 @@ Solver: TypeAlias = Callable[[Stack, Tensor, bool], tuple[Tensor, ...]]
 
 def _hermitian(op: str, x: Tensor, triangle: str, solve: Solver) -> tuple[Tensor, ...]:
     stack = Stack(op, x)
-    given = stack.flat(x if triangle == "L" else adjoint(x))
-    a = add(tril(given), adjoint(tril(given, -1)), out=stack.empty(given.shape))
-    if x.dtype in dt.COMPLEX:
-        diagonals(a).imag = 0
-    a, unit = stack.normalized(a)
+    a, unit = stack.normalized(x, adjoint=triangle == "U", hermitian=True)
     values, *bases = solve(stack, a, op == "eigh")
     return tuple(stack.shaped(each) for each in (values * unit[:, 0], *bases))
 
@@ -54,7 +47,7 @@ def _tall(stack: Stack, a: Tensor, vectors: bool, full: bool, solve: Solver) -> 
 
 def _singular(op: str, x: Tensor, full: bool, solve: Solver) -> tuple[Tensor, ...]:
     stack, is_tall = Stack(op, x), x.shape[-2] >= x.shape[-1]
-    a, unit = stack.normalized(stack.flat(x if is_tall else adjoint(x)))
+    a, unit = stack.normalized(x, adjoint=not is_tall)
     values, *bases = _tall(stack, a, op == "svd", full, solve)
     values = stack.shaped(values * unit[:, 0])
     if not bases:

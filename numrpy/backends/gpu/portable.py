@@ -9,7 +9,7 @@ It declares locals without types, and uses no vectors or pointers. Float literal
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
@@ -22,7 +22,7 @@ from numrpy.core.op import Launch
 from numrpy.core.runtime import Runtime
 from numrpy.dtypes import DType
 from numrpy.scalar import codec
-from numrpy.scalar.ir import U32, Type
+from numrpy.scalar.ir import U32, Function, Type, Value, trace
 
 __all__: list[str] = []
 
@@ -30,7 +30,8 @@ __all__: list[str] = []
 # 65,535, and a real driver's watchdog is far off.
 PASSES = 30_000
 
-_ELEMENTS = {"Number": Type("Number", "f"), "Real": Type("Real", "f"), "u32": U32}
+_NUMBER = Type("Number", "f")
+_ELEMENTS = {"input": _NUMBER, "Number": _NUMBER, "Real": Type("Real", "f"), "u32": U32}
 _FLOAT = re.compile(r"(?<![\w.])\d+\.\d+(e-?\d+)?")
 _PAIR = re.compile(r"(\w+): (\w+)")
 
@@ -84,6 +85,11 @@ def _source(file: str, backend: str, slots: tuple[tuple[str, Any], ...]) -> dict
     }
 
 
+@cache
+def _traced(body: Callable[[Value], Value], real: Type) -> Function:
+    return trace(body.__name__, body, [real])
+
+
 def prepare(
     runtime: Runtime,
     file: str,
@@ -92,10 +98,13 @@ def prepare(
     groups: int,
     threads: int,
     fields: Mapping[str, int],
+    functions: Mapping[str, Callable[[Value], Value]] | None = None,
     **slots: Any,
 ) -> Launch:
-    """A port is a tensor of "Number", "Real" or "u32", or a "counter": a `numpy.uint32`."""
-    described = (tuple(each.items()) for each in (ports, fields, slots))
+    """A port is a tensor of "Number", "Real" or "u32", an "input" of numbers that is only read,
+    or a "counter": a `numpy.uint32`. `functions` are scalar IR functions of one `Real`.
+    """
+    described = (tuple(each.items()) for each in (ports, fields, functions or {}, slots))
     return _prepare(runtime, file, dtype, groups, threads, *described)
 
 
@@ -108,10 +117,11 @@ def _prepare(
     threads: int,
     ports: tuple[tuple[str, str], ...],
     fields: tuple[tuple[str, int], ...],
+    functions: tuple[tuple[str, Callable[[Value], Value]], ...],
     slots: tuple[tuple[str, Any], ...],
 ) -> Launch:
     real = dt.real_dtype(dtype)
-    stored = {"Number": dtype, "Real": real, "u32": dt.uint32}
+    stored = {"input": dtype, "Number": dtype, "Real": real, "u32": dt.uint32}
     numbers = {
         "real": codec.value_type(real).name,
         "is_complex": dtype != real,
@@ -122,11 +132,12 @@ def _prepare(
         [
             Port(name, dt.uint32, "immediate")
             if kind == "counter"
-            else Port(name, stored[kind], writes=True, record=_ELEMENTS[kind])
+            else Port(name, stored[kind], writes=kind != "input", record=_ELEMENTS[kind])
             for name, kind in ports
         ],
         groups,
         {"groups": groups, **dict(fields)},
+        functions={name: _traced(body, codec.value_type(real)) for name, body in functions},
         slots={**numbers, **_source(file, runtime.backend, (*numbers.items(), *slots))},
         threads=threads,
     )

@@ -14,6 +14,8 @@ from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor
 from numrpy.linalg.arguments import DTYPES, adjoint
 from numrpy.linalg.factorizations import qr
+from numrpy.linalg.scaling import unit_of
+from numrpy.linalg.vector_norms import vector_norm
 from numrpy.ops import reductions
 from numrpy.ops.products import conjugated
 
@@ -125,7 +127,7 @@ def _started(stack: Stack, *given: Tensor) -> Tensor:
 
 
 def schur_form(stack: Stack, a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Of a flat stack: T in units that bring it near 1, Z, and those units."""
+    """As flat stacks: T in units that bring it near 1, Z, and those units."""
     a, unit = stack.normalized(a)
     forms = _started(stack, a)
     del a
@@ -137,15 +139,16 @@ def schur_form(stack: Stack, a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 @driver("_schur", *BACKENDS, dtypes=DTYPES)
 def schur(x: Tensor) -> tuple[Tensor, ...]:
     stack = Stack("schur", x)
-    t, z, unit = schur_form(stack, stack.flat(x))
+    t, z, unit = schur_form(stack, x)
     return stack.shaped(t * unit), stack.shaped(z.copy())
 
 
 @driver("_qz", *BACKENDS, dtypes=DTYPES)
 def qz(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
     stack = Stack("qz", x)
-    (a, a_unit), (b, b_unit) = (stack.normalized(stack.flat(each)) for each in (x, y))
-    q, r = qr(b)
+    (a, a_unit), (b, b_unit) = (stack.normalized(each) for each in (x, y))
+    norm = unit_of(vector_norm(b, axis=(1, 2), keepdims=True))
+    q, r = qr(b * (1 / norm))
     forms = _started(stack, adjoint(q) @ a, r, q)
     del a, b, q, r
     _reduce_pencil(stack, forms)
@@ -153,7 +156,7 @@ def qz(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
     # As in LAPACK, the diagonal of T ends real and not negative.
     h, z, t, q = (forms[layer] for layer in range(4))
     turn = conjugated(phases(diagonals(t)))[:, None, :]
-    t = t * turn * b_unit
+    t = t * turn * norm * b_unit
     if x.dtype in dt.COMPLEX:
         diagonals(t).imag = 0
     return tuple(stack.shaped(each) for each in (h * turn * a_unit, t, q.copy(), z * turn))

@@ -5,19 +5,33 @@ import math
 import numpy as np
 
 from numrpy import dtypes as dt
+from numrpy import layout
+from numrpy.backends.gpu import portable
+from numrpy.backends.gpu.kernel import THREADS
+from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
 from numrpy.errors import ShapeError
 from numrpy.layout import Shape
 from numrpy.linalg import scaling
 from numrpy.linalg.status import check_status
-from numrpy.ops import arithmetic, creation, logic
-from numrpy.ops.casting import assign
+from numrpy.ops import arithmetic, creation
+from numrpy.ops.casting import ascontiguousarray, assign
 from numrpy.ops.selection import where
+from numrpy.scalar.floats import isfinite
 
 __all__: list[str] = []
 
 _MAX_ELEMENTS = 2**29  # kernels count in 32 bits, over up to eight times as many
+_MAX_PIECES = 4096  # of one matrix, in `normalize`
+_NORMALIZE_PORTS = {
+    "turn": "counter",
+    "source": "input",
+    "out": "Number",
+    "peaks": "Real",
+    "units": "Real",
+    "flawed": "u32",
+}
 
 
 class Stack:
@@ -39,7 +53,7 @@ class Stack:
         return x.reshape((*self.batch, *x.shape[1:]))
 
     def empty(self, shape: Shape, dtype: DType | None = None) -> Tensor:
-        return creation.empty(shape, dtype or self.dtype, device=self.runtime.device)
+        return self.runtime.empty(make_spec(self.runtime, dtype or self.dtype, shape))
 
     def zeros(self, shape: Shape, dtype: DType | None = None) -> Tensor:
         return creation.zeros(shape, dtype or self.dtype, device=self.runtime.device)
@@ -55,15 +69,47 @@ class Stack:
     def check(self, status: Tensor, problem: str = "did not converge") -> None:
         check_status(self.op, status.reshape(self.batch), problem)
 
-    def finite_peak(self, x: Tensor) -> Tensor:
-        peak = scaling.peak_of(x)
-        self.check(~logic.isfinite(peak), scaling.NOT_FINITE)
-        return peak
+    def normalized(
+        self, x: Tensor, *, adjoint: bool = False, hermitian: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        """A flat row-major copy with entries up to about 1, and each matrix's unit.
 
-    def normalized(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """A row-major copy of a flat stack with entries up to about 1, and each matrix's unit."""
-        unit = scaling.unit_of(self.finite_peak(x))
-        return arithmetic.multiply(x, 1 / unit, out=self.empty(x.shape, x.dtype)), unit
+        It is of the adjoint if asked, and then with `hermitian` of that one's lower triangle.
+        """
+        x = x.mT if adjoint else x
+        rows, columns = x.shape[-2:]
+        is_transposed = not x.is_contiguous() and x.mT.is_contiguous()
+        area = rows * columns
+        lanes = min(layout.next_power_of_two(layout.ceil_div(area, 8)), THREADS)
+        pieces = min(layout.ceil_div(area, 16 * THREADS), _MAX_PIECES)
+        scale = portable.prepare(
+            self.runtime,
+            "normalize",
+            x.dtype,
+            _NORMALIZE_PORTS,
+            layout.ceil_div(self.count * pieces, THREADS // lanes),
+            THREADS,
+            {
+                "count": self.count,
+                "area": area,
+                "columns": columns,
+                "row_step": 1 if is_transposed else columns,
+                "column_step": rows if is_transposed else 1,
+                "conjugates": adjoint,
+                "hermitian": hermitian,
+                "lanes": lanes,
+                "pieces": pieces,
+                "span": layout.ceil_div(area, pieces),
+            },
+            {"is_finite": isfinite, "unit_of": scaling.scalar_unit},
+        )
+        source, real = x if is_transposed else ascontiguousarray(x), dt.real_dtype(x.dtype)
+        out, flawed = self.empty((self.count, rows, columns)), self.empty(self.batch, dt.uint32)
+        peaks, units = self.empty((self.count, pieces), real), self.empty((self.count, 1, 1), real)
+        for turn in range(pieces == 1, 2):
+            scale(np.uint32(turn), source, out, peaks, units, flawed)
+        self.check(flawed, scaling.NOT_FINITE)
+        return out, units
 
 
 def diagonals(stack: Tensor) -> Tensor:

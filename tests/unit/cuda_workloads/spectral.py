@@ -11,6 +11,7 @@ def workload_spectral():
     dtype = {80: nr.complex128, 89: nr.float64, 90: nr.float32}.get(capability, nr.complex64)
     a = nr.empty((2, 40, 40), dtype)
     stack = Stack("eig", a)
+    stack.normalized(a)
     for two_sided in (False, True):
         jacobi._diagonalize(stack, a, two_sided=two_sided, vectors=True)
     eigenvectors._balanced(stack, a)
