@@ -55,8 +55,6 @@ def _cupy_svdvals(x: Any) -> Any:
 def spectral_webgpu() -> Iterator[Row]:
     for name in ("eigh", "svd"):
         yield _against_cupy("webgpu", name, (1024, 1024), 0.15)
-        yield _against_cupy("webgpu", name, (10_000, 16, 16), None)
-    yield _against_cupy("webgpu", "eig", (512, 512), None)
 
 
 @suite("cuda")
@@ -73,8 +71,8 @@ def spectral_cpu() -> Iterator[Row]:
 
     names = "svd svdvals eigh eigvalsh eig schur qz lstsq pinv polar expm sqrtm logm signm"
     for name in (*names.split(), "fractional_matrix_power", "funm"):
-        data = _matrices(name, (256, 256))
-        data = data + 2 * np.eye(256, dtype=np.float32) if name in ("lstsq", "pinv") else data
+        data = _matrices(name, (512, 512))
+        data = data + 2 * np.eye(512, dtype=np.float32) if name in ("lstsq", "pinv") else data
         extra = {"qz": [data.T], "lstsq": [data[0]], "funm": [np.sin]}.get(name, [])
         extra = [0.3] if name == "fractional_matrix_power" else extra
         ours = partial(getattr(nr.linalg, name), nr.asarray(data, device="cpu"), *extra)

@@ -71,7 +71,7 @@ def _relative(op: str, a: Tensor, name: str, other: Any, rtol: Any) -> Any:
 
 def _divided(rows: Tensor, values: Tensor, kept: Tensor) -> Tensor:
     """Each row over its value, or zeros. The inner choice keeps derivatives finite."""
-    return where(kept[..., None], rows / where(kept, values, 1)[..., None], 0)
+    return rows * where(kept, 1 / where(kept, values, 1), 0)[..., None]
 
 
 def matrix_rank(

@@ -3,7 +3,6 @@
 Its `geev` works on the host, so general eigenproblems use the kernels that WebGPU has.
 """
 
-
 from numrpy import dtypes as dt
 from numrpy.backends.cuda import libraries
 from numrpy.backends.cuda.cupy_arrays import library_call, pointer
