@@ -79,7 +79,7 @@ fn near_eigenvalue(m: Block) -> Number {
 // The direction that starts a sweep over the rows [low, end): the first column of the shifted matrix.
 fn first_column(low: u32, end: u32, stalls: u32) -> Triple {
 $if pencil
-  // A sweep without a shift moves a zero on the diagonal of T up, until it deflates at the top.
+  // In a large block, a sweep without a shift moves a zero on the diagonal of T toward the top.
   // Entries that are merely tiny may stay where they are, so shifted sweeps take turns with those.
   if (stalls % 2u == 1u && (is_infinite(low + 1u) || is_infinite(end - 2u) || is_infinite(end - 1u))) {
     return Triple(entry(H, low, low), entry(H, low + 1u, low), Number());

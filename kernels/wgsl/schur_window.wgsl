@@ -16,7 +16,7 @@ const PITCH = WIDTH + 1u;
 const AREA = WIDTH * PITCH;
 const LINES = 32u;  // invocations for each layer
 const NOWHERE = 4u * LINES;
-const MAX_SWEEPS = 400u;  // in one dispatch
+const MAX_SWEEPS = 200u;  // in one dispatch
 
 var<workgroup> cells: array<Number, THREADS / LINES * AREA>;
 var<workgroup> lowest_split: atomic<u32>;
@@ -117,31 +117,49 @@ fn column_from(layer: u32, row: u32, column: u32, count: u32) -> Triple {
   return Triple(cells[at], cells[at + PITCH], third);
 }
 
+$if pencil
+// Reflects `count` columns, up to this entry's, so that the entries left of it vanish.
+fn clear_left_of(layer: u32, row: u32, column: u32, count: u32) {
+  let at = cell_of(layer, row, column);
+  var third = Number();
+  if (count == 3u) { third = cells[at - 2u]; }
+  let g = reflector(Triple(cells[at], cells[at - 1u], third));
+  workgroupBarrier();
+  reflect_columns(g, column, 4294967295u, count, owner(layer, row));
+}
+
+// Splits off an infinite eigenvalue, if the diagonal of T has a zero at the top of the block, or
+// anywhere in a block that fits the window. From there it is chased to the bottom.
+fn deflate_infinite(low: u32, end: u32) -> bool {
+  var k = low;
+  while (start + size >= end && k + 1u < end && !is_infinite(k)) { k++; }
+  if (!is_infinite(k)) { return false; }
+  put(T, k, k, Number());
+  if (k == low) {
+    reflect_rows(reflector(column_from(H, k, k, 2u)), k, 2u, owner(H, k));
+    return true;
+  }
+  for (; k < end; k++) {
+    if (k + 1u < end) { reflect_rows(reflector(column_from(T, k, k + 1u, 2u)), k, 2u, owner(T, k + 1u)); }
+    clear_left_of(H, min(k + 1u, end - 1u), k, 2u);
+  }
+  return true;
+}
+$end
+
 // Reflects the rows from k so that x falls on its first axis, and then the columns to match.
 fn transform(x: Triple, k: u32, count: u32, clearer: u32) {
   let g = reflector(x);
   reflect_rows(g, k, count, clearer);
 $if pencil
-  for (var row = k + count - 1u; row > k; row--) {
-    let at = cell_of(T, row, row);
-    var third = Number();
-    if (row == k + 2u) { third = cells[at - 2u]; }
-    let restoring = reflector(Triple(cells[at], cells[at - 1u], third));
-    workgroupBarrier();
-    reflect_columns(restoring, row, 4294967295u, row - k + 1u, owner(T, row));
-  }
+  for (var row = k + count - 1u; row > k; row--) { clear_left_of(T, row, row, row - k + 1u); }
 $else
   reflect_columns(transposed(g), k, 1u, count, NOWHERE);
 $end
 }
 
 $if not is_complex
-fn has_complex_pair(k: u32) -> bool {
-  $if pencil
-  if (is_infinite(k + 1u)) { return false; }
-  $end
-  return discriminant(quotient_at(k)) < 0.0;
-}
+fn has_complex_pair(k: u32) -> bool { return discriminant(quotient_at(k)) < 0.0; }
 
   $if pencil
 fn is_standard(k: u32) -> bool { return entry(T, k, k + 1u) == 0.0; }
@@ -217,9 +235,7 @@ fn run(group: u32) {
         continue;
       }
 $if pencil
-      if (is_infinite(low)) {
-        put(T, low, low, Number());
-        reflect_rows(reflector(column_from(H, low, low, 2u)), low, 2u, owner(H, low));
+      if (deflate_infinite(low, end)) {
         stalls = 0u;
         if (start + size < end) { break; }
         continue;

@@ -1,6 +1,8 @@
 """The matrix exponential."""
 
 import math
+import operator
+from itertools import accumulate
 
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor, TensorLike
@@ -37,7 +39,8 @@ def scaled_and_squared(a: Tensor) -> Tensor:
     reach = maximum(roots[1], minimum(roots[0], roots[2]))
     late = 2 * unit_of(maximum(reach, 0.5))
     squarings = where(isfinite(peak), (log2(early) + log2(late)).round(), 0)
-    powers = [identities(a, a.shape), *(p * (1 / late) ** k for k, p in enumerate(powers, 1))]
+    shrinks = accumulate([1 / late] * _STRIDE, operator.mul)  # exact, unlike a power
+    powers = [identities(a, a.shape), *map(operator.mul, powers, shrinks)]
     del first, second
 
     result = powers[_STRIDE] * (1 / math.factorial(degree))

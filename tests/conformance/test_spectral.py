@@ -154,6 +154,18 @@ def test_qz_keeps_blocks_for_complex_pairs_alone_and_finds_infinite_eigenvalues(
     assert (np.diagonal(bb) < 1e-5).sum() == 2
 
 
+@pytest.mark.parametrize("count", [40, heavy(5000)])
+@pytest.mark.parametrize("decades", [0, 20])
+def test_qz_of_sparse_pencils_that_are_singular_or_nearly(device, rng, count, decades):
+    shape = (2, count, 4, 4)
+    entries = rng.integers(-1, 2, shape) * (rng.random(shape) < 0.7)
+    a, b = (entries * 10 ** rng.uniform(-decades, decades / 2, shape)).astype(np.float32)
+    aa, bb, q, z = map(wide, nr.linalg.qz(a, b))
+    assert_quasi_triangular(aa)
+    for form, given in ((aa, wide(a)), (bb, wide(b))):
+        assert_small(q @ form @ adjoint(z) - given, given, limit(nr.float32, 4))
+
+
 def test_complex_output_of_real_matrices(device, rng):
     a, b = rng.standard_normal((2, 5, 5))
     t, z = map(wide, nr.linalg.schur(a, output="complex"))
