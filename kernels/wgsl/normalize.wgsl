@@ -54,6 +54,6 @@ fn run(group: u32) {
   }
   let shrink = 1.0 / unit_of(peak);
   for (var position = first; position < end; position += params.lanes) {
-    store_out(matrix * params.area + position, entry(matrix, position) * shrink);
+    store_out(matrix * params.area + position, select(entry(matrix, position) * shrink, Number(), peak < 0.0));
   }
 }

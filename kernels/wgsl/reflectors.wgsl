@@ -6,8 +6,9 @@ struct Triple { first: Number, second: Number, third: Number }
 fn reflector(x: Triple) -> Reflector {
   let tail = max(bound(x.second), bound(x.third));
   if (tail < TINY * EPSILON) { return Reflector(); }
-  let shrink = 1.0 / max(tail, bound(x.first));
-  let y = Triple(x.first * shrink, x.second * shrink, x.third * shrink);
+  let size = max(tail, bound(x.first));
+  var y = x;
+  if (size < 1.0e-10 || size > 1.0e10) { y = Triple(x.first / size, x.second / size, x.third / size); }
   let radius = sqrt(squared(y.first) + squared(y.second) + squared(y.third));
   let reach = modulus(y.first) + radius;
   let scale = conjugate(phase(y.first)) / reach;

@@ -14,9 +14,9 @@ $include schur_shifts.wgsl
 
 const PITCH = WIDTH + 1u;
 const AREA = WIDTH * PITCH;
-const LINES = 32u;  // invocations for each layer
+const LINES = ${lines}u;  // invocations for each layer
 const NOWHERE = 4u * LINES;
-const MAX_SWEEPS = 200u;  // in one dispatch
+const MAX_SWEEPS = 6400u / LINES;  // in one dispatch
 
 var<workgroup> cells: array<Number, THREADS / LINES * AREA>;
 var<workgroup> lowest_split: atomic<u32>;

@@ -258,6 +258,23 @@ def test_more_matrices_than_a_grid_axis_holds(gpu, rng):
     assert_small(a @ vectors - vectors * values[:, None], a, limit(nr.float32, 3))
 
 
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_svd_through_cusolver(cuda, rng, monkeypatch, dtype):
+    monkeypatch.setattr("numrpy.backends.cuda.spectral._suits_jacobi_svd", lambda *sizes: False)
+    family = general_family(rng, 20, dtype)
+    check_svd(*stacked(family, dtype), True, family)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.hardware
+def test_eigh_of_one_large_matrix(device, rng, dtype):
+    a = moderate(rng, (300, 300), dtype)
+    a = a + adjoint(a)
+    values, vectors = map(wide, nr.linalg.eigh(a, UPLO="U"))
+    assert_orthonormal(vectors, limit(dtype, 300))
+    assert_small(wide(a) @ vectors - vectors * values, wide(a), limit(dtype, 300))
+
+
 @pytest.mark.parametrize(
     ("name", "multiple"), [("eigh", 5), ("svd", 8), ("schur", 5), ("eig", 20), ("expm", 9)]
 )

@@ -16,12 +16,12 @@ from numrpy.linalg.arguments import adjoint
 __all__: list[str] = []
 
 
-def suits_batched_eigh(count: int, n: int) -> bool:
+def _suits_batched_eigh(count: int, n: int) -> bool:
     return count > 1 and n <= 32 * count
 
 
-def suits_jacobi_svd(count: int, n: int, vectors: bool) -> bool:
-    return n <= (2048 if vectors else 512)
+def _suits_jacobi_svd(n: int, itemsize: int) -> bool:
+    return n * itemsize <= 8192
 
 
 def _eigh(stack: Stack, a: Tensor, vectors: bool) -> tuple[Tensor, ...]:
@@ -32,7 +32,7 @@ def _eigh(stack: Stack, a: Tensor, vectors: bool) -> tuple[Tensor, ...]:
         calls = Calls(a)
         values, info = calls.empty(n, dtype=dt.real_dtype(a.dtype)), calls.empty(dtype=dt.int32)
         form, first = (int(vectors), LOWER, n), (pointer(a), n, pointer(values))
-        if suits_batched_eigh(count, n):
+        if _suits_batched_eigh(count, n):
             cusolver = libraries.load("cupy_backends.cuda.libs").cusolver
             options = cusolver.createSyevjInfo()
             try:
@@ -45,14 +45,14 @@ def _eigh(stack: Stack, a: Tensor, vectors: bool) -> tuple[Tensor, ...]:
             scratch = calls.workspace(f"{name}d", *form, *first)
             for matrix, own, code in calls.each(a, values, info):
                 calls.solver(f"{name}d", *form, matrix, n, own, *scratch, code)
-    stack.check(info)
+    stack.note(info)
     return (values, adjoint(a)) if vectors else (values,)
 
 
 def _svd(stack: Stack, a: Tensor, vectors: bool) -> tuple[Tensor, ...]:
     """cuSOLVER sees the transpose, whose factors are those of the matrix, transposed."""
-    count, n, _ = a.shape
-    if suits_jacobi_svd(count, n, vectors):
+    n = a.shape[-1]
+    if _suits_jacobi_svd(n, a.itemsize):
         return jacobi_svd(stack, a, vectors)
     with library_call(stack.op, stack.runtime):
         calls = Calls(a)
@@ -62,7 +62,7 @@ def _svd(stack: Stack, a: Tensor, vectors: bool) -> tuple[Tensor, ...]:
         for matrix, own, left, right, code in calls.each(a, values, vh, u, info):
             factors = (own, left, n, right, n)
             calls.solver("gesvd", job, job, n, n, matrix, n, *factors, *scratch, 0, code)
-    stack.check(info)
+    stack.note(info)
     return (values, u, adjoint(vh)) if vectors else (values,)
 
 

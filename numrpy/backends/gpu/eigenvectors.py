@@ -75,9 +75,8 @@ def _normalized(vectors: Tensor) -> Tensor:
 @driver("_eigvals", *BACKENDS, dtypes=DTYPES)
 def eigvals(x: Tensor) -> Tensor:
     stack = Stack("eigvals", x)
-    scaling.require_finite("eigvals", x)
     t, _, unit = schur_form(stack, _balanced(stack, x)[0])
-    return stack.shaped(_eigenvalues(t, unit))
+    return stack.finished(_eigenvalues(t, unit))[0]
 
 
 def _eigenpairs(stack: Stack, x: Tensor, *, scales: bool) -> tuple[Tensor, Tensor]:
@@ -111,14 +110,14 @@ def _is_accurate(x: Tensor, values: Tensor, vectors: Tensor) -> Tensor:
 
 
 @driver("_eig", *BACKENDS, dtypes=DTYPES)
-def eig(x: Tensor) -> tuple[Tensor, Tensor]:
+def eig(x: Tensor) -> tuple[Tensor, ...]:
     stack = Stack("eig", x)
-    scaling.require_finite("eig", x)
     values, vectors = _eigenpairs(stack, x, scales=True)
     # Undoing the scaling can magnify the vectors' errors, as it does for Frank's matrix.
     accurate = _is_accurate(stack.flat(x), values, vectors)
     if not accurate.all().item():
+        stack.finished()  # the cause may be a NaN
         other_values, other_vectors = _eigenpairs(stack, x, scales=False)
         values = where(accurate[:, None], values, other_values)
         vectors = where(accurate[:, None, None], vectors, other_vectors)
-    return stack.shaped(values), stack.shaped(vectors)
+    return stack.finished(values, vectors)

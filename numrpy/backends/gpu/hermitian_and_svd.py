@@ -22,7 +22,7 @@ def _hermitian(op: str, x: Tensor, triangle: str, solve: Solver) -> tuple[Tensor
     stack = Stack(op, x)
     a, unit = stack.normalized(x, adjoint=triangle == "U", hermitian=True)
     values, *bases = solve(stack, a, op == "eigh")
-    return tuple(stack.shaped(each) for each in (values * unit[:, 0], *bases))
+    return stack.finished(values * unit[:, 0], *bases)
 
 
 def _tall(stack: Stack, a: Tensor, vectors: bool, full: bool, solve: Solver) -> tuple[Tensor, ...]:
@@ -49,11 +49,11 @@ def _singular(op: str, x: Tensor, full: bool, solve: Solver) -> tuple[Tensor, ..
     stack, is_tall = Stack(op, x), x.shape[-2] >= x.shape[-1]
     a, unit = stack.normalized(x, adjoint=not is_tall)
     values, *bases = _tall(stack, a, op == "svd", full, solve)
-    values = stack.shaped(values * unit[:, 0])
+    values = values * unit[:, 0]
     if not bases:
-        return (values,)
+        return stack.finished(values)
     u, v = bases if is_tall else bases[::-1]
-    return stack.shaped(u), values, stack.shaped(adjoint(v))
+    return stack.finished(u, values, adjoint(v))
 
 
 def register(backend: str, for_hermitian: Solver, for_square: Solver) -> None:

@@ -49,7 +49,7 @@ def _diagonalize(stack: Stack, a: Tensor, *, two_sided: bool, vectors: bool) -> 
     )
     if pairs == 1:
         solve(np.uint32(0), a, moved, *products, sweeps, failed)
-        stack.check(failed)
+        stack.note(failed)
         for product in products * vectors:
             diagonals(product)[...] += 1
         return [product[:, :n, :n] for product in products * vectors]
@@ -76,7 +76,7 @@ def _diagonalize(stack: Stack, a: Tensor, *, two_sided: bool, vectors: bool) -> 
         if reductions.max(sweeps).item() <= sweep:
             break
     else:
-        stack.check(sweeps == MAX_SWEEPS)
+        stack.note(sweeps == MAX_SWEEPS)
     return [bases[layer * count : (layer + 1) * count] for layer in range(layers)]
 
 

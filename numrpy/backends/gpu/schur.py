@@ -22,6 +22,7 @@ from numrpy.ops.products import conjugated
 __all__: list[str] = []
 
 _STATE_WORDS, _RUNNING = 5, 2
+_NARROW_UP_TO = 96  # rows
 _MAX_STALLS = 300  # sweeps without a deflation, and one more for each row
 
 
@@ -67,17 +68,24 @@ def _reduce_pencil(stack: Stack, forms: Tensor) -> None:
             clear(np.uint32(column), np.uint32(row), forms)
 
 
-def _window_width(stack: Stack, layers: int) -> int:
+def _window_width(stack: Stack, layers: int, n: int) -> int:
+    """A wide window needs fewer rounds, and a narrow one lets more small matrices run at once."""
     room = (portable.workgroup_bytes(stack.runtime) - 64) // stack.dtype.itemsize
-    return next(w for w in range(32, 0, -1) if max(layers * (w + 1), w + 33) * w <= room)
+    return next(
+        w
+        for w in range(64 if n > _NARROW_UP_TO else 32, 0, -1)
+        if max(layers * (w + 1), w + 33) * w <= room
+    )
 
 
 def _iterate(stack: Stack, forms: Tensor) -> None:
     layers, count, n, _ = forms.shape
-    width, strips = _window_width(stack, layers), layout.ceil_div(n, 32)
+    width, strips = _window_width(stack, layers, n), layout.ceil_div(n, 32)
+    lines = layout.round_up(width, 32)
     slots = {
         "pencil": layers == 4,
         "width": width,
+        "lines": lines,
         "state_words": _STATE_WORDS,
         "running": _RUNNING,
     }
@@ -88,7 +96,7 @@ def _iterate(stack: Stack, forms: Tensor) -> None:
         forms.dtype,
         {**ports, "status": "u32"},
         count,
-        32 * layers,
+        lines * layers,
         {"n": n, "count": count, "max_stalls": _MAX_STALLS + n},
         **slots,
     )
@@ -104,16 +112,15 @@ def _iterate(stack: Stack, forms: Tensor) -> None:
     )
     turns = stack.empty((layers // 2, count, width, width))
     state, status = stack.flags(_STATE_WORDS), stack.flags()
-    # A whole iteration takes about 1.5 n² / width rounds, and a read costs as much as ten.
-    rounds = 1 if n <= width else min(n * n // (4 * width), 512)
+    # A whole iteration takes about n² / width rounds, and a read costs as much as ten.
+    rounds = 1 if n <= width else min(n * n // (4 * width), 256)
     while True:
         for _ in range(rounds):
             sweep(forms, turns, state, status)
             apply(forms, turns, state)
-        if (worst := reductions.max(status).item()) != _RUNNING:
+        if reductions.max(status).item() != _RUNNING:
             break
-    if worst:
-        stack.check(status)
+    stack.note(status)
 
 
 def _started(stack: Stack, *given: Tensor) -> Tensor:
@@ -140,7 +147,7 @@ def schur_form(stack: Stack, a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 def schur(x: Tensor) -> tuple[Tensor, ...]:
     stack = Stack("schur", x)
     t, z, unit = schur_form(stack, x)
-    return stack.shaped(t * unit), stack.shaped(z.copy())
+    return stack.finished(t * unit, z.copy())
 
 
 @driver("_qz", *BACKENDS, dtypes=DTYPES)
@@ -159,4 +166,4 @@ def qz(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
     t = t * turn * norm * b_unit
     if x.dtype in dt.COMPLEX:
         diagonals(t).imag = 0
-    return tuple(stack.shaped(each) for each in (h * turn * a_unit, t, q.copy(), z * turn))
+    return stack.finished(h * turn * a_unit, t, q.copy(), z * turn)

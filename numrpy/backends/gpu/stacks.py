@@ -1,6 +1,7 @@
 """What the GPUs' eigenvalue and singular value drivers share: stacks with one batch axis."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from numrpy.errors import ShapeError
 from numrpy.layout import Shape
 from numrpy.linalg import scaling
 from numrpy.linalg.status import check_status
-from numrpy.ops import arithmetic, creation
+from numrpy.ops import arithmetic, creation, logic
 from numrpy.ops.casting import ascontiguousarray, assign
 from numrpy.ops.selection import where
 from numrpy.scalar.floats import isfinite
@@ -45,6 +46,7 @@ class Stack:
             )
         self.op, self.batch, self.count = op, x.shape[:-2], math.prod(x.shape[:-2])
         self.runtime, self.dtype = x.runtime, x.dtype
+        self._statuses: list[tuple[Tensor, str]] = []
 
     def flat(self, x: Tensor) -> Tensor:
         return x.reshape(self.count, *x.shape[len(self.batch) :])
@@ -66,8 +68,17 @@ class Stack:
         diagonals(stack).fill(1)
         return stack
 
-    def check(self, status: Tensor, problem: str = "did not converge") -> None:
-        check_status(self.op, status.reshape(self.batch), problem)
+    def note(self, status: Tensor, problem: str = "did not converge") -> None:
+        """Leave a status for `finished`, so that nothing waits for it before then."""
+        self._statuses.append((status.reshape(self.batch), problem))
+
+    def finished(self, *results: Tensor) -> tuple[Tensor, ...]:
+        """The flat results in the batch's shape. Raises if any status is set, after one read."""
+        statuses = [status for status, _ in self._statuses]
+        if reduce(logic.logical_or, statuses).any().item():
+            for status, problem in self._statuses:
+                check_status(self.op, status, problem)
+        return tuple(map(self.shaped, results))
 
     def normalized(
         self, x: Tensor, *, adjoint: bool = False, hermitian: bool = False
@@ -75,6 +86,7 @@ class Stack:
         """A flat row-major copy with entries up to about 1, and each matrix's unit.
 
         It is of the adjoint if asked, and then with `hermitian` of that one's lower triangle.
+        A matrix that is not finite becomes zeros, and is reported by `finished`.
         """
         x = x.mT if adjoint else x
         rows, columns = x.shape[-2:]
@@ -108,7 +120,7 @@ class Stack:
         peaks, units = self.empty((self.count, pieces), real), self.empty((self.count, 1, 1), real)
         for turn in range(pieces == 1, 2):
             scale(np.uint32(turn), source, out, peaks, units, flawed)
-        self.check(flawed, scaling.NOT_FINITE)
+        self.note(flawed, scaling.NOT_FINITE)
         return out, units
 
 

@@ -9,7 +9,7 @@ def workload_spectral():
     """Each card gets one dtype. The steps are called directly, since cuBLAS lies between them."""
     capability = nr.empty(()).runtime.capability
     dtype = {80: nr.complex128, 89: nr.float64, 90: nr.float32}.get(capability, nr.complex64)
-    a = nr.empty((2, 40, 40), dtype)
+    a = nr.empty((2, 100, 100), dtype)
     stack = Stack("eig", a)
     stack.normalized(a)
     for two_sided in (False, True):
