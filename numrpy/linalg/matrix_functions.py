@@ -22,14 +22,16 @@ from numrpy.linalg.routines import MatrixRoutine, identities
 from numrpy.linalg.scaling import peak_of, require_finite, unit_of
 from numrpy.linalg.schur_forms import as_complex, complex_form, diagonal_of, schur
 from numrpy.linalg.status import check_status
+from numrpy.linalg.vector_norms import vector_norm
 from numrpy.ops.casting import astype, copy
+from numrpy.ops.diagonals import tril
 from numrpy.ops.elementary import exp, log, sqrt
 from numrpy.ops.logic import isfinite
 from numrpy.ops.selection import where
 
 __all__ = ["fractional_matrix_power", "funm", "logm", "signm", "sqrtm"]
 
-NO_ROOT = "has a defective zero eigenvalue, and so no principal square root"
+NO_ROOT = "has a defective zero eigenvalue, and so no principal root"
 
 
 class PrincipalBranch(MatrixRoutine):
@@ -66,15 +68,50 @@ def _with_diagonal(x: Tensor, values: Tensor) -> Tensor:
     return where(identities(x.real, x.shape[-2:]) != 0, values[..., None, :], x)
 
 
+def _projector(t: Tensor, chosen: Tensor) -> Tensor:
+    """Onto the invariant subspace of the chosen eigenvalues, along that of the others."""
+    signs = as_complex(2 * astype(chosen, t.real.dtype) - 1)
+    sign: Tensor = triangular_function(t, signs, kind="sign")
+    return 0.5 * (sign + identities(t, t.shape))
+
+
+def _null_projector(a: Tensor, t: Tensor) -> Tensor | None:
+    """Onto the null space of each matrix that is singular to rounding, unless that is defective.
+
+    Rounding leaves a block of noise for it in T, whose root can be huge. Eigenvalues count as zero
+    if a clear gap parts them from the others. Those of a triangular matrix are exact.
+    """
+    sizes = abs(diagonal_of(t))
+    noise = 4 * float(np.finfo(t.dtype).eps) * vector_norm(t, axis=(-2, -1))[..., None]
+    is_zero = sizes <= noise
+    if not is_zero.any().item():
+        return None
+    has_gap = (is_zero | (sizes > 8 * noise)).all(-1, keepdims=True)
+    is_rounded = (tril(a, -1) != 0).any((-2, -1))[..., None]
+    null = _projector(t, where(has_gap & is_rounded, is_zero, sizes == 0))
+    return where(peak_of(t @ null) <= 8 * noise[..., None] * peak_of(null), null, 0)
+
+
+def _vanishing_at_zero(op: str, a: Tensor, of_triangle: Callable[[Tensor], Tensor]) -> Tensor:
+    """The null space gets another eigenvalue for a while, and is then projected away."""
+    t, z = _triangle(op, a)
+    null = _null_projector(a, t)
+    if null is None:
+        return _restored(a, t, z, of_triangle(t))
+    t = t + null * unit_of(peak_of(t))
+    check_status(op, (diagonal_of(t) == 0).any(-1), NO_ROOT)
+    result = of_triangle(t)
+    return _restored(a, t, z, result - result @ null)
+
+
 def _root_of_triangle(t: Tensor) -> Tensor:
     return triangular_function(t, sqrt(diagonal_of(t)), kind="root")  # type: ignore[no-any-return]
 
 
-def _root_by_schur(a: Tensor) -> Tensor:
-    t, z = _triangle("sqrtm", a)
-    root = _root_of_triangle(t)
+def root_by_schur(a: Tensor) -> Tensor:
+    root = _vanishing_at_zero("sqrtm", a, _root_of_triangle)
     check_status("sqrtm", ~isfinite(peak_of(root))[..., 0, 0], NO_ROOT)
-    return _restored(a, t, z, root)
+    return root
 
 
 def _log_of_triangle(op: str, t: Tensor) -> Tensor:
@@ -106,18 +143,6 @@ def _log_by_schur(a: Tensor) -> Tensor:
     return _restored(a, t, z, _log_of_triangle("logm", t))
 
 
-def _projector(t: Tensor, chosen: Tensor) -> Tensor:
-    """Onto the invariant subspace of the chosen eigenvalues, along that of the others."""
-    signs = as_complex(2 * astype(chosen, t.real.dtype) - 1)
-    sign: Tensor = triangular_function(t, signs, kind="sign")
-    return 0.5 * (sign + identities(t, t.shape))
-
-
-def _rounding(t: Tensor) -> Tensor:
-    """How far rounding may have moved an eigenvalue, of shape `[..., 1]`."""
-    return t.shape[-1] * float(np.finfo(t.dtype).eps) * peak_of(t)[..., 0]
-
-
 def _power_of_triangle(op: str, t: Tensor, power: float) -> Tensor:
     whole = math.trunc(power)
     result = expm(_log_of_triangle(op, t) * (power - whole))
@@ -127,24 +152,17 @@ def _power_of_triangle(op: str, t: Tensor, power: float) -> Tensor:
 
 def _power_by_schur(a: Tensor, *, power: float) -> Tensor:
     op = "fractional_matrix_power"
+    if power > 0:
+        return _vanishing_at_zero(op, a, lambda t: _power_of_triangle(op, t, power))
     t, z = _triangle(op, a)
-    singular = (diagonal_of(t) == 0).any(-1)
-    if not singular.any().item():
-        return _restored(a, t, z, _power_of_triangle(op, t, power))
-    if power < 0:
-        check_status(op, singular, "is singular, and so has no negative power")
-    # The null space gets another eigenvalue for a while, and is then projected away.
-    null = _projector(t, singular[..., None] & (abs(diagonal_of(t)) <= _rounding(t)))
-    defective = peak_of(t @ null)[..., 0] > 30 * _rounding(t) * peak_of(null)[..., 0]
-    check_status(op, defective[..., 0], "has a defective zero eigenvalue, and so no such power")
-    regular = t + null * unit_of(peak_of(t))
-    result = _power_of_triangle(op, regular, power)
-    return _restored(a, regular, z, result - result @ null)
+    check_status(op, (diagonal_of(t) == 0).any(-1), "is singular, and so has no negative power")
+    return _restored(a, t, z, _power_of_triangle(op, t, power))
 
 
 def _sign_by_schur(a: Tensor) -> Tensor:
     t, z = _triangle("signm", a)
-    side, doubt = diagonal_of(t).real, _rounding(t)
+    side = diagonal_of(t).real
+    doubt = t.shape[-1] * float(np.finfo(t.dtype).eps) * peak_of(t)[..., 0]
     right = _projector(t, side > doubt)
     on_axis = (abs(side) <= doubt).any().item()
     left = _projector(t, side < -doubt) if on_axis else identities(t, t.shape) - right
@@ -154,7 +172,7 @@ def _sign_by_schur(a: Tensor) -> Tensor:
 
 _sqrtm, _logm = PrincipalBranch("_sqrtm"), PrincipalBranch("_logm")
 _power, _signm = PrincipalBranch("_fractional_matrix_power"), routines.Square("_signm")
-_sqrtm.decomposition, _logm.decomposition = _root_by_schur, _log_by_schur
+_sqrtm.decomposition, _logm.decomposition = root_by_schur, _log_by_schur
 _power.decomposition, _signm.decomposition = _power_by_schur, _sign_by_schur
 
 

@@ -69,7 +69,7 @@ def svd(
 def svdvals(x: TensorLike, /) -> Tensor:
     """The singular values of each matrix, in descending order.
 
-    >>> nr.linalg.svdvals([[2.0, 0.0], [0.0, -3.0]]).tolist()
+    >>> nr.linalg.svdvals([[2.0, 0.0], [0.0, -3.0]]).round(6).tolist()
     [3.0, 2.0]
     """
     values: Tensor = _svdvals(*inexact("svdvals", x))

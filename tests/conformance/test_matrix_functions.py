@@ -132,6 +132,18 @@ def test_a_negative_eigenvalue_makes_the_result_complex(device):
         np.testing.assert_allclose(got, getattr(scipy.linalg, name)(wide(a), *arguments), atol=2e-5)
 
 
+@pytest.mark.parametrize("n", [3, 8, 20])
+def test_roots_of_low_rank_matrices_are_real_and_accurate(device, n):
+    rows = np.stack([np.ones(n), np.arange(1, n + 1), np.zeros(n)])[:, None]
+    a, traces = np.float32(np.ones((n, 1)) * rows), np.maximum(rows.sum(-1, keepdims=True), 1)
+    for got, power in ((nr.linalg.sqrtm(a), 0.5), (nr.linalg.fractional_matrix_power(a, 0.3), 0.3)):
+        assert got.dtype == nr.float32
+        exact = a * traces ** (power - 1)
+        assert_small(wide(got) - exact, exact, limit(nr.float32, n))
+    graded = nr.linalg.sqrtm(np.diag(np.float32([4, 1e-20, 0])))
+    np.testing.assert_allclose(graded, np.diag([2, 1e-10, 0]), rtol=1e-6)
+
+
 def test_singular_matrices(device):
     projector, shift = np.float32([[[1, 1, 1], [0, 0, 0], [0, 0, 0]], np.eye(3, k=1)])
     np.testing.assert_allclose(nr.linalg.sqrtm(4 * projector), 2 * projector, atol=1e-6)

@@ -12,8 +12,9 @@ from numrpy.backends.cpu.lapack import SMALL, each_matrix, on_arrays
 from numrpy.core.routine import driver
 from numrpy.core.runtime import Array
 from numrpy.core.tensor import Tensor
+from numrpy.linalg.factorizations import lu_factor
 from numrpy.linalg.least_squares import lstsq_by_svd
-from numrpy.linalg.matrix_functions import NO_ROOT
+from numrpy.linalg.matrix_functions import NO_ROOT, root_by_schur
 from numrpy.linalg.scaling import NOT_FINITE, larger_part_on_host, unit_on_host
 from numrpy.linalg.status import fail
 
@@ -114,6 +115,8 @@ def _general(op: str, a: Array) -> Any:
     def large(matrix: Array) -> Any:
         # The geev of SciPy 1.17 scales a very large or small matrix, and does not scale back.
         unit = _unit_of(matrix)[0]
+        if 1e-10 < unit < 1e10:
+            return results(getattr(_scipy(), op)(matrix, check_finite=False))
         return results(getattr(_scipy(), op)(matrix * (1 / unit), check_finite=False), unit)
 
     _require_finite(op, a)
@@ -190,9 +193,16 @@ def _root(a: Array) -> Any:
 
 
 @driver("_sqrtm", "cpu")
+def _square_root(a: Tensor) -> Any:
+    """SciPy's root of a singular matrix can be all noise. LU spots one for a fraction more."""
+    _require_finite("sqrtm", a._data)
+    pivots = np.abs(lu_factor(a)[0]._data.diagonal(0, -2, -1))
+    is_regular = pivots.min(-1) > np.finfo(a.dtype).eps ** 0.6 * pivots.max(-1)
+    return _sqrtm(a) if is_regular.all() else root_by_schur(a)
+
+
 @on_arrays
 def _sqrtm(a: Array) -> Any:
-    _require_finite("sqrtm", a)
     root = _root(a)
     _require_finite("sqrtm", root, NO_ROOT)
     return root

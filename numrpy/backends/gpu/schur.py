@@ -3,6 +3,8 @@
 The matrices of a call lie in one tensor, layer by layer: H and Z, and for a pencil T and Q.
 """
 
+from typing import Any
+
 import numpy as np
 
 from numrpy import dtypes as dt
@@ -82,7 +84,7 @@ def _iterate(stack: Stack, forms: Tensor) -> None:
     layers, count, n, _ = forms.shape
     width, strips = _window_width(stack, layers, n), layout.ceil_div(n, 32)
     lines = layout.round_up(width, 32)
-    slots = {
+    slots: dict[str, Any] = {
         "pencil": layers == 4,
         "width": width,
         "lines": lines,
