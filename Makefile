@@ -1,5 +1,6 @@
 # make run [A=a.npy B=b.npy] [DEVICE=cuda]   the main job
 # make test [DEVICES=cpu,webgpu]             the suite
+# make model                                 examples/generate.py on real weights; downloads 270 MB
 # make lint, make bench
 PYTHON ?= python3
 VENV ?= .venv
@@ -9,7 +10,7 @@ BIN := $(VENV)/bin
 # The extra that suits the driver, if there is one.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')
 GPU_EXTRA := $(if $(CUDA),$(if $(filter 12,$(CUDA)),cuda12,cuda13))
-TEST_EXTRAS := dev,$(or $(GPU_EXTRA),nvrtc)
+TEST_EXTRAS := dev,generate,$(or $(GPU_EXTRA),nvrtc)
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard kernels/cpu/*.[ch])
 EXTENSION := numrpy/backends/cpu/_kernels*.so
 HAS_EXTENSION := $(BIN)/python -c "import numrpy.backends.cpu._kernels" 2>/dev/null
@@ -20,13 +21,16 @@ AS_ROOT = $$([ "$$(id -u)" = 0 ] || echo sudo -n)
 APT_INSTALL = $(AS_ROOT) apt-get update -qq && \
   $(AS_ROOT) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq
 
-.PHONY: run test lint bench adapter extension
+.PHONY: run test model lint bench adapter extension
 
 run: $(VENV)/.installed
 	$(BIN)/numrpy matmul --device "$(DEVICE)" $(if $(A),"$(A)") $(if $(B),"$(B)")
 
 test: $(VENV)/.installed-dev adapter extension
 	$(BIN)/pytest -q -n auto $(if $(DEVICES),--devices "$(DEVICES)")
+
+model: $(VENV)/.installed-dev adapter
+	$(BIN)/python -m tools.check_generate cpu webgpu=2
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -35,7 +39,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.installed
-	$(if $(CUDA),$(BIN)/pip install -q torch bitsandbytes)
+	$(if $(CUDA),$(BIN)/pip install -q torch bitsandbytes transformers)
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:

@@ -9,13 +9,24 @@ from numrpy.core.operands import adopt
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
-from numrpy.errors import InvalidIndexError, ScalarOverflowError, UnsupportedDTypeError
+from numrpy.errors import (
+    InvalidIndexError,
+    InvalidValueError,
+    ScalarOverflowError,
+    UnsupportedDTypeError,
+)
 
 __all__: list[str] = []
 
 
-def bad_index(op: str, index: int, size: int, wraps: bool, note: str = "") -> InvalidIndexError:
+class _Complaint(str):
+    """In place of an op's name: the whole message of a check that is not about an index."""
+
+
+def bad_index(op: str, index: int, size: int, wraps: bool, note: str = "") -> Exception:
     """`wraps` says whether the op counts negative indices from the end."""
+    if isinstance(op, _Complaint):
+        return InvalidValueError(op + note)
     remedy = f"use {-size if wraps else 0} to {size - 1}" if size else "it has nothing to select"
     return InvalidIndexError(
         f"{op}: index {index} is out of bounds for an axis of size {size}; {remedy}{note}"
@@ -63,3 +74,8 @@ def checked_indices(op: str, indices: Tensor, size: int, *, wraps: bool) -> Tens
     if size == 0 and indices.size:
         indices.runtime.synchronize()  # not even position 0 is safe, so raise now
     return positions
+
+
+def raise_later_if(broken: Tensor, message: str) -> None:
+    """A `ValueError` if any is true, without a read: on a GPU it comes when a bad index's would."""
+    _check_indices(broken.view(dt.uint8), op=_Complaint(message), size=1, wraps=False)

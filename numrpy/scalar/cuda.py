@@ -23,6 +23,8 @@ _NATIVE = {
     **{f"divide({t},{t})": "{} / {}" for t in _SUFFIX},
     **{f"sincos({t})": _SINCOS.replace("T", t).replace("S", s) for t, s in _SUFFIX.items()},
     **{f"isnan({t})": "isnan({})" for t in _SUFFIX},
+    "full_product(u64,u64)": "Record_u64_u64{{__umul64hi({0}, {1}), {0} * {1}}}",
+    "rough_log(f32)": "__logf({})",
     "widen(u32,float16)": "float16_to_f32({})",
     "widen(u32,float32)": "(f64)bit_cast<f32>({})",
     "narrow(f32,float16,False)": "f32_to_float16({})",

@@ -11,6 +11,8 @@ from numrpy.scalar.ir import U32, U64, Function
 
 __all__: list[str] = []
 
+_LONG = 700  # statements. Such a function is bound by arithmetic, and each copy is slow to compile.
+
 
 def named_operands(call: Call) -> dict[str, Any]:
     """The specs by port name, in the order that a launch takes them."""
@@ -52,7 +54,11 @@ def plan_map(call: Call) -> Launch:
         lanes = 1
     # Bandwidth needs about 16 bytes in flight from every thread.
     rounds = min(max(16 // (lanes * widest), 1), 4) if on_cuda else 1
-    chunks, wide = walk.in_chunks(lanes), needs_wide_index(*specs.values())
+    wide = needs_wide_index(*specs.values())
+    element = element_function(call, wide)
+    if element.size > _LONG:
+        lanes = rounds = 1
+    chunks = walk.in_chunks(lanes)
     kernel = Kernel(
         "map",
         ports(lanes),
@@ -63,7 +69,7 @@ def plan_map(call: Call) -> Launch:
             **{f"{name}_step": steps[-1] for name, steps in walk.strides.items()},
         },
         walks={"walk": chunks},
-        functions={"element": element_function(call, wide)},
+        functions={"element": element},
         slots={"lanes": lanes, "rounds": rounds, "indexed": call.op.indexed},
         wide=wide,
     )

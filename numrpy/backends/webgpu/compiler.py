@@ -21,8 +21,8 @@ def parameter_words(port: Port) -> int:
     return max(port.size // 4, 1) if port.access == "immediate" else 1
 
 
-def source_of(program: Program, aliased: bool = False) -> str:
-    renderer = WgslRenderer()
+def source_of(program: Program, aliased: bool = False, fuses: bool = False) -> str:
+    renderer = WgslRenderer(fuses)
     slots = {
         **program._asdict(),
         **dict(program.slots),
@@ -33,6 +33,11 @@ def source_of(program: Program, aliased: bool = False) -> str:
         "grid_width": GRID_WIDTH,
     }
     return template.render("wgsl", f"{program.file}.wgsl", slots)
+
+
+def _fuses(adapter: Any) -> bool:
+    """Whether `fma` is known to round once, as it does under NVIDIA's Vulkan driver."""
+    return (adapter.info["vendor_id"], adapter.info["backend_type"]) == (0x10DE, "Vulkan")
 
 
 def compile_pipeline(device: Any, program: Program, aliased: bool) -> Pipeline:
@@ -48,7 +53,7 @@ def compile_pipeline(device: Any, program: Program, aliased: bool) -> Pipeline:
             for index, buffer in enumerate(buffers)
         ]
     )
-    module = device.create_shader_module(code=source_of(program, aliased))
+    module = device.create_shader_module(code=source_of(program, aliased, _fuses(device.adapter)))
     pipeline = device.create_compute_pipeline(
         layout=device.create_pipeline_layout(bind_group_layouts=[bindings]),
         compute={"module": module, "entry_point": "main"},
