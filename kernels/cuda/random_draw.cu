@@ -9,12 +9,13 @@ constexpr int WIDTH = ${width};
 constexpr int LANES = ${lanes};
 constexpr int ELEMENTS = (THREADS - 1) * 8 / WIDTH;  // of a tile
 
-KERNEL(__launch_bounds__(THREADS)) {
-  __shared__ u32 halves[8][THREADS + 4];  // padded, so that rows 4 apart use other banks
+__shared__ u32 halves[8][THREADS + 4];  // padded, so that rows 4 apart use other banks
+
+__device__ __forceinline__ void fill(const Params& p, const u32x4 s0) {
   const u32x4 place = p.load_state(4);  // USED, HAS_HALF, HALF
   const u32 pending = WIDTH == 1 ? place.y : 0, skipped = 2 * place.x - pending;
 $if counting
-  const u32x4 s0 = p.load_state(0), s1 = p.load_state(1), s2 = p.load_state(2), s3 = p.load_state(3);
+  const u32x4 s1 = p.load_state(1), s2 = p.load_state(2), s3 = p.load_state(3);
 $end
   const Index first = blockIdx.x * p.share, end = min(first + p.share, p.tiles);
   #pragma unroll 1
@@ -47,4 +48,15 @@ $end
       p.store_lanes_out(tile * ELEMENTS + start, count - start, results);
     }
   }
+}
+
+KERNEL(__launch_bounds__(THREADS)) {
+  u32x4 s0 = p.load_state(0);
+$if counting
+  // Told that the counter's low word cannot carry, the compiler moves what depends on the other
+  // words alone out of the loop: a tenth of Philox.
+  if (s0.y >> 31) return fill(p, s0);
+  s0.y &= 0x7fffffff;
+$end
+  fill(p, s0);
 }

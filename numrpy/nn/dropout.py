@@ -8,7 +8,7 @@ import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy.core.op import Signature
-from numrpy.core.operands import adopt, common_runtime
+from numrpy.core.operands import as_tensor
 from numrpy.core.runtime import Runtime
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.dtypes import DType
@@ -17,6 +17,7 @@ from numrpy.ops.casting import astype
 from numrpy.ops.mapping import ARITHMETIC, Elementwise, broadcast_result
 from numrpy.ops.selection import where
 from numrpy.random.generator import Generator, generator_for
+from numrpy.random.request import beside
 from numrpy.scalar import codec
 from numrpy.scalar.ir import Value, select
 
@@ -66,8 +67,10 @@ def dropout(
         raise InvalidTypeError(f"dropout: p must be a number, not a {type(p).__name__}")
     if not 0 <= (chance := float(p)) <= 1:
         raise InvalidValueError(f"dropout: p must be in [0, 1], not {p}")
-    given = [] if rng is None else [generator_for("dropout", rng, None).bit_generator._words]
-    values: Tensor = adopt("dropout", x, common_runtime("dropout", [*given, x]))
+    if rng is None:
+        values = as_tensor("dropout", x)
+    else:
+        values = beside("dropout", generator_for("dropout", rng, None).bit_generator, x)
     if not training or not chance:
         return values
     _scale_kept.check_dtype(values.dtype)

@@ -17,6 +17,7 @@ from numpy.random import SeedSequence
 
 from numrpy import dtypes as dt
 from numrpy import layout
+from numrpy.core import recording
 from numrpy.core.device import Device, DeviceLike, runtime_of
 from numrpy.core.quiet import quiet
 from numrpy.core.runtime import Array
@@ -92,6 +93,8 @@ class BitGenerator:
     def _start(self, words: Array, seed: SeedSequence | None, device: DeviceLike | None) -> None:
         self._words, self._seed_seq = runtime_of(device).from_host(words), seed
         self._lock = threading.Lock()
+        if recording.current.get() is not None:  # each replay must start from the seed again
+            self._words = self._words.copy()
 
     def _seeded(self, sequence: SeedSequence) -> Array:
         raise NotImplementedError

@@ -10,7 +10,6 @@ import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy import layout
-from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError
 from numrpy.layout import Shape
@@ -28,6 +27,7 @@ from numrpy.random.request import (
     Request,
     Rule,
     Size,
+    beside,
     rounding_of,
     shape_of,
     within,
@@ -48,12 +48,16 @@ def orders(call: Request, shape: Shape) -> Tensor:
     return take_along_axis(by_low, argsort(take_along_axis(halves[..., 1], by_low), axis=-1))
 
 
+def _below(call: Request, bound: int, shape: Shape) -> Tensor:
+    return call.source._draw("integers", shape, call.dtype, True, 0, bound - 1)
+
+
 def _distinct(call: Request, population: int, count: int) -> Tensor:
     if population <= max(4 * count, _FEW):
         return orders(call, (population,))[:count].copy()
     # The first distinct values of a longer draw. It is too short with a probability below 1e-30.
     length = count + 2 * layout.ceil_div(count**2, population) + 64
-    drawn = call.sample("integers", 0, population - 1, seeds=call.seeds((length,)))
+    drawn = _below(call, population, (length,))
     order = argsort(drawn)
     ranked, is_repeat = take(drawn, order), empty(length, dtype=dt.bool_, device=drawn.device)
     is_repeat[order[:1]] = False
@@ -79,7 +83,11 @@ def _with_replacement(call: Request, weights: Tensor, count: int) -> Tensor:
     # A parallel sum can differ by a rounding across a weight of 0. Give that sliver to the last
     # item that has a weight.
     ranks = cumsum((weights > 0).ravel())
-    found = take(searchsorted(ranks, ranks), found.clip(max=rows * length - 1))
+    found = found.clip(max=rows * length - 1)  # invalid weights, where they cannot be checked
+    if count < length:
+        found = searchsorted(ranks, take(ranks, found))
+    else:
+        found = take(searchsorted(ranks, ranks), found)
     return (found if rows == 1 else found % length).reshape(rows, count)
 
 
@@ -103,7 +111,7 @@ def _weighted(call: Request, name: str, p: Any, count: int, replace: bool) -> Te
 
 
 def _items(call: Request, x: Any) -> Tensor:
-    items: Tensor = adopt(call.op, x, common_runtime(call.op, [call.source._words, x]))
+    items = beside(call.op, call.source, x)
     if not items.ndim:
         raise ShapeError(f"{call.op}: a single {items.dtype} has no items; pass a sequence of them")
     return items
@@ -160,7 +168,7 @@ class Choosing(Drawing):
             call.check("the sum of p", chances.sum(), within("1", lambda x: abs(x - 1) <= slack))
             chosen = _weighted(call, "p", chances, count, bool(replace))
         elif replace:
-            chosen = call.sample("integers", 0, max(population - 1, 0), seeds=call.seeds(shape))
+            chosen = _below(call, max(population, 1), shape)
         else:
             chosen = _distinct(call, population, count)
         chosen = chosen.reshape(shape)
@@ -212,12 +220,10 @@ class Choosing(Drawing):
     ) -> Tensor:
         """A copy of `x` with each line along `axis` in its own order, or with all of it mixed."""
         call = self._counts("permuted", None)
-        items: Tensor = adopt(
-            "permuted", x, common_runtime("permuted", [self._source._words, x], out)
-        )
+        items = beside("permuted", self._source, x)
         if out is not None and not isinstance(out, Tensor):
             raise InvalidTypeError(f"permuted: out must be a Tensor, not {type(out).__name__}")
-        if out is not None and out.shape != items.shape:
+        if out is not None and beside("permuted", self._source, out).shape != items.shape:
             raise ShapeError(f"permuted: out has shape {out.shape}; give it x's, {items.shape}")
         if axis is None:
             mixed = take(items.ravel(), orders(call, (items.size,))).reshape(items.shape)

@@ -22,6 +22,7 @@ from numrpy.scalar.ir import (
     Value,
     Variable,
     break_if,
+    builtin,
     fma,
     function,
     leave,
@@ -33,11 +34,14 @@ from numrpy.scalar.ir import (
 
 __all__: list[str] = []
 
-_SMALL_MEAN = 10  # below it, a count is found by adding up probabilities
+# Below the first, a count is found by adding up probabilities; above the second, failures are
+# counted. Neither is round, or rounding could switch the method for every element of a call.
+_SMALL_MEAN, _EVEN_ODDS = 10.2731, 0.50007
 _LOG_FACTORIALS = [math.log(math.factorial(k)) for k in range(16)]
 _STIRLING = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 
 
+@function
 def integers(seed: Word, low: Value, span: Value) -> Value:
     """`low` to `low + span`, wrapping: the top of the product of the count and a random fraction.
 
@@ -45,13 +49,14 @@ def integers(seed: Word, low: Value, span: Value) -> Value:
     2**32, and 128 bits beyond.
     """
     count = seed.like(span) + 1
-    high, rest = full_product(seed, count)
     if not seed.native:
-        return low + high.value
-    carry = Variable(span.type(0))
-    with when(span >= 2**32):
-        carry.set(((rest + full_product(word_at(seed, 0), count)[0]) < rest).to(span.type))
-    return low + select(count.is_zero(), seed.value, high.value + carry.get())
+        return low + full_product(seed, count)[0].value
+    with when(span < 2**32):
+        bottom = (seed.value & (2**32 - 1)) * count.value
+        leave(low + (((seed.value >> 32) * count.value + (bottom >> 32)) >> 32))
+    high, rest = full_product(seed, count)
+    carry = (rest + full_product(word_at(seed, 0), count)[0]) < rest
+    return low + select(count.is_zero(), seed.value, (high + carry).value)
 
 
 def bernoulli(seed: Word, p: Value) -> Value:
@@ -103,7 +108,8 @@ def _transformed_rejection(
     with loop(ATTEMPTS) as attempt:
         upper, distance = folded(word_at(seed, 2 * attempt), centre.type)
         v = uniform(word_at(seed, 2 * attempt + 1), centre.type)
-        k = fl.floor(fl.negate_if(~upper, (2 * a / distance + b) * (0.5 - distance)) + centre)
+        reach = (2 * a / distance + b) * (0.5 - distance)
+        k = builtin("floor", centre - fl.negate_if(upper, reach))
         with when((k >= limits[0]) & (k <= limits[1])):
             step.set(k)
             break_if((distance >= 0.07) & (v <= certain))
@@ -149,7 +155,7 @@ def noncentral_f(seed: Word, dfnum: Value, dfden: Value, nonc: Value) -> Value:
 
 @function
 def _binomial(seed: Word, n: Value, p: Value) -> Value:
-    """For `p <= 1/2`."""
+    """For `p` up to `_EVEN_ODDS`."""
     trials = n.to(p.type)
     mean = trials * p
     with when(~(mean >= _SMALL_MEAN)):
@@ -172,8 +178,8 @@ def _binomial(seed: Word, n: Value, p: Value) -> Value:
 
 
 def binomial(seed: Word, n: Value, p: Value) -> Value:
-    count = _binomial(seed, n, select(p > 0.5, 1 - p, p))
-    return select(p > 0.5, n - count, count)
+    count = _binomial(seed, n, select(p > _EVEN_ODDS, 1 - p, p))
+    return select(p > _EVEN_ODDS, n - count, count)
 
 
 def hypergeometric(seed: Word, ngood: Value, nbad: Value, nsample: Value) -> Value:

@@ -67,6 +67,10 @@ def _integers(call: Request, low: Any, high: Any, endpoint: bool) -> Tensor:
             (low, high),
         )
     span = _wrapped(call, call.combine(operator.sub, last, first, dtype=unsigned))
+    if type(low) is int and type(span) is int:
+        return call.source._draw(
+            "integers", call.shape(), call.dtype, True, _wrapped(call, low), span
+        )
     return call.sample("integers", _wrapped(call, low), span)
 
 

@@ -71,7 +71,7 @@ def _matrices(call: Request, name: str, value: Any) -> Tensor:
 
 def _square_root(cov: Tensor, check_valid: str, tol: float) -> Tensor:
     """The symmetric root. Unlike a factor of eigenvectors, it is the same on every device."""
-    values, vectors = linalg.eigh(cov)  # type: ignore[attr-defined, unused-ignore]
+    values, vectors = linalg.eigh(cov)
     rounding = abs(values).max(axis=-1, keepdims=True) * (
         cov.shape[-1] * float(np.finfo(cov.dtype).eps)
     )

@@ -22,7 +22,7 @@ from numrpy.ops.mapping import UNCHANGED, Elementwise, broadcast_result
 from numrpy.random import counts, samplers, variates
 from numrpy.random.words import Word
 from numrpy.scalar import codec, ir
-from numrpy.scalar.evaluate import evaluate
+from numrpy.scalar.evaluate import evaluate_over
 from numrpy.scalar.ir import U64, Value
 
 __all__: list[str] = []
@@ -36,6 +36,9 @@ def real_for(dtype: DType) -> DType:
 
 
 def drawn_value(bits: variates.Bits, loc: Value, scale: Value, variate: str, dtype: DType) -> Value:
+    if variate == "integers":
+        assert isinstance(bits, Word)
+        return counts.integers(bits, loc, scale)
     if variate == "random":  # a uniform with so few bits that rounding cannot take it to 1
         standard = variates.uniform(bits, loc.type, ml_dtypes.finfo(dtype).nmant + 1)
     else:
@@ -48,7 +51,8 @@ class Draw(Op):
     """`loc + scale * variate` for each element, in row-major order; it advances `state` in place.
 
     With `whole`, an element takes a 64-bit word, and otherwise half of one. The variate "bits"
-    gives them unchanged, and a `bool` result says whether the value is at least 0.
+    gives them unchanged, and "integers" takes a least value and a span. Of the others, a `bool`
+    result says whether the value is at least 0.
     """
 
     takes_scalars = True
@@ -56,8 +60,8 @@ class Draw(Op):
     def rule(
         self, runtime: Runtime, *operands: Any, shape: Shape, dtype: DType, **params: Any
     ) -> Signature:
-        real = real_for(dtype)
-        return Signature(dt.uint32, make_spec(runtime, dtype, shape), (dt.uint32, real, real))
+        taken = runtime.defaults.unsigned if params["variate"] == "integers" else real_for(dtype)
+        return Signature(dt.uint32, make_spec(runtime, dtype, shape), (dt.uint32, taken, taken))
 
 
 draw = Draw("_draw", [dt.uint32])
@@ -91,11 +95,7 @@ class Sampler(Elementwise):
 
     def _on_host(self, seeds: Array, *parameters: Array, **params: Any) -> Array:
         traced = _traced(self._sample, tuple(x.dtype for x in parameters))
-        lanes = [
-            np.broadcast_to(x, seeds.shape).ravel() if x.size > 1 else x.flat[0]
-            for x in (seeds.view(np.uint64), *parameters)
-        ]
-        return np.broadcast_to(evaluate(traced, lanes), seeds.size).reshape(seeds.shape)
+        return evaluate_over(traced, [seeds.view(np.uint64), *parameters])
 
 
 @cache

@@ -24,7 +24,7 @@ from numrpy.random.choosing import orders
 from numrpy.random.generator import Generator, default_rng
 from numrpy.random.request import Request
 from numrpy.scalar import codec, ir
-from numrpy.scalar.evaluate import evaluate
+from numrpy.scalar.evaluate import evaluate_over
 from numrpy.scalar.ir import U32, Value, Variable, break_if, loop
 
 __all__ = ["halton", "latin_hypercube", "sobol"]
@@ -143,9 +143,7 @@ class _RadicalInverse(Elementwise):
         return codec.encode(_radical_inverse(raws[0], raws[1], codec.value_type(result)), result)
 
     def _on_host(self, *operands: Array, dtype: DType) -> Array:
-        index, base = np.broadcast_arrays(*operands)
-        inverses = evaluate(_traced_inverse(dtype), [index.ravel(), base.ravel()])
-        return np.broadcast_to(inverses, index.size).reshape(index.shape)
+        return evaluate_over(_traced_inverse(dtype), operands)
 
 
 _halton = _RadicalInverse()

@@ -13,14 +13,16 @@ import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy import layout
+from numrpy.core import recording
 from numrpy.core.device import runtime_of
-from numrpy.core.operands import as_tensor, common_runtime, nested_tensors
+from numrpy.core.operands import adopt, common_runtime, nested_tensors
 from numrpy.core.quiet import quiet
 from numrpy.core.tensor import Tensor
 from numrpy.core.transfers import host_array
 from numrpy.dtypes import DType, DTypeLike
-from numrpy.errors import InvalidValueError, ShapeError, UnsupportedDTypeError
+from numrpy.errors import DeviceMismatchError, InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.layout import Shape, ShapeLike
+from numrpy.ops.bounds import raise_later_if
 from numrpy.ops.casting import astype
 from numrpy.ops.transfer import asarray
 from numrpy.ops.views import broadcast_to
@@ -86,10 +88,11 @@ class Request:
 
     def take(self, name: str, value: Any, kinds: str = "biuf") -> Any:
         """A Python number, a host array or a tensor, with the values that were given."""
+        if "f" not in kinds and isinstance(value, float) and value.is_integer():
+            return int(value)  # such as 1e6, which NumPy takes
         if type(value) not in (int, float):
             if nested_tensors(self.op, value):
-                value = as_tensor(self.op, value)
-                common_runtime(self.op, [self.source._words, value])
+                value = beside(self.op, self.source, value)
             else:
                 wide = None if "f" not in kinds or type(value) not in (list, tuple) else dt.float64
                 value = host_array(self.op, value, wide, runtime_of("cpu"))
@@ -141,7 +144,8 @@ class Request:
             self._shapes.append(shape)
 
     def check(self, name: str, value: Any, rule: Rule) -> None:
-        broken = rule.broken(value) if type(value) is float else quiet().run(rule.broken, value)
+        is_array = isinstance(value, np.ndarray)  # a tensor's ops need this context's capture
+        broken = quiet().run(rule.broken, value) if is_array else rule.broken(value)
         if broken is not False:
             self.refuse_if(broken, f"{name} must be {rule.wanted}", (value,), rule.error)
 
@@ -160,7 +164,9 @@ class Request:
             found = " and ".join(str(_element(value, shape, place)) for value in values)
             raise error(f"{self.op}: {demand}, not {found}")
 
-        if isinstance(broken, Tensor):
+        if isinstance(broken, Tensor) and recording.current.get() is not None:
+            raise_later_if(broken.any(), f"{self.op}: {demand}")  # a graph cannot read
+        elif isinstance(broken, Tensor):
             self._on_device.append((broken.any(), refuse))
         elif broken is not False and np.any(broken):
             refuse()
@@ -194,6 +200,8 @@ class Request:
         self, function: Callable[..., Any], *values: Any, dtype: DType | None = None
     ) -> Any:
         """A function of parameters: on the host, unless one of them is a tensor."""
+        if all(type(value) in (int, float) for value in values):
+            return function(*values)
         layout.broadcast_shapes(self.op, map(shape_of, values))
         if any(isinstance(value, Tensor) for value in values):
             return function(*(self.upload(value, dtype) for value in values))
@@ -235,13 +243,25 @@ class Request:
         )
 
 
+def beside(op: str, source: BitGenerator, value: Any) -> Tensor:
+    """`value` as a tensor on the generator's device."""
+    try:
+        return adopt(op, value, common_runtime(op, [source._words, value]))  # type: ignore[no-any-return]
+    except DeviceMismatchError:
+        other = common_runtime(op, [value]).device
+        raise DeviceMismatchError(
+            f"{op}: the generator draws on {source.device} and a tensor is on {other}; "
+            f"use default_rng(seed, device={str(other)!r}), or move the tensor with .on"
+        ) from None
+
+
 def shape_of(value: Any) -> Shape:
     return getattr(value, "shape", ())
 
 
 def rounding_of(value: Any) -> float:
     """The relative error that real numbers may have in the form that they were given in."""
-    given = getattr(value, "dtype", None)
+    given = getattr(value, "dtype", dt.float64)
     return float(ml_dtypes.finfo(given if given in dt.FLOATS else dt.float64).eps)
 
 

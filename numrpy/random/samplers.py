@@ -62,7 +62,9 @@ def gamma_parts(seed: Word, shape: Value) -> tuple[Value, Value]:
         u = uniform(word_at(seed, 2 * attempt + 1), type)
         y, square = spread * x, x * x
         root = 1 + y
-        g.set(d * (root * root * root))
+        # For a large shape, `root` keeps too few of the digits of y.
+        near = d + d * (y * (3 + y * (3 + y)))
+        g.set(select((y > -0.25) & fl.isfinite(d), near, d * (root * root * root)))
         break_if(u < 1 - 0.0331 * (square * square))  # never with y <= -1
         break_if(~(y <= -1) & ~(log(u) >= d * (3 * log1p_remainder(y, 3))))
     return g.get(), e.get()

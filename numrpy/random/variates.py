@@ -25,10 +25,10 @@ from numrpy.scalar.ir import (
     U64,
     Type,
     Value,
+    Variable,
     builtin,
     fma,
     function,
-    leave,
     polynomial,
     select,
     when,
@@ -95,6 +95,12 @@ def log_of_normal(x: Value) -> Value:
     return fma(exponent.to(F32), math.log(2) * 2.0**-23, fma(f * f, curve, f))
 
 
+@function
+def rough_log(x: Value) -> Value:
+    """The hardware's, in `f32`: within 3 ulp, or 2**-21 near 1."""
+    return builtin("log", x)
+
+
 def _quantile_ratio(w: float) -> float:
     """The normal quantile of `(1 + x) / 2` over `x`, where `w = -log(1 - x**2)`."""
     x = math.sqrt(-math.expm1(-w))
@@ -108,13 +114,14 @@ def normal(bits: Bits, type: Type) -> Value:
     if type == F64:
         return fl.negate_if(upper, ndtri(distance))
     x = _centred(bits, type)
-    w = -log_of_normal(distance * fma(distance, -4, 4))
+    w = -rough_log(distance * fma(distance, -4, 4))
+    ratio = Variable(_fitted(_quantile_ratio, w, 0, _TAIL, 9))
     with when(w > _TAIL):
         root = builtin("sqrt", w)
         near = _fitted(lambda s: _quantile_ratio(s * s), root, math.sqrt(_TAIL), 4.0, 9)
         far = _fitted(lambda s: _quantile_ratio(s * s), root, 4.0, 6.7, 6)
-        leave(x * select(root < 4, near, far))
-    return x * _fitted(_quantile_ratio, w, 0, _TAIL, 9)
+        ratio.set(select(root < 4, near, far))
+    return x * ratio.get()
 
 
 @function

@@ -9,7 +9,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,9 +27,17 @@ def _ndtri(p: Any) -> Any:
 # Functions of the IR's maths library that NumPy and SciPy have, to rounding.
 _NATIVE: dict[str, Callable[..., Any]] = {
     **{n: getattr(np, n) for n in "atan divide exp expm1 isnan log log1p pow sqrt tan".split()},
-    "log_of_normal": np.log,
+    **dict.fromkeys(("log_of_normal", "rough_log"), np.log),
     "ndtri": _ndtri,
 }
+
+
+def _multiply_add(a: Any, b: Any, c: Any) -> Any:
+    product = a * b
+    product += c
+    return product
+
+
 _OPERATORS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -44,7 +52,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "negate": operator.neg,
     "invert": operator.invert,
     "select": lambda test, a, b: np.where(test, a, b) if test.ndim else a if test else b,
-    **dict.fromkeys(("fma", "horner"), lambda a, b, c: a * b + c),
+    **dict.fromkeys(("fma", "horner"), _multiply_add),
     "pack": lambda *parts: parts,
 }
 
@@ -118,7 +126,17 @@ class _Frame(dict[int, Any]):
         return _Frame(self, chosen) if chosen.size else None
 
 
-Step = tuple[str, int, list[int], Any]  # what to do, to which value, from which, and how
+class _Step(NamedTuple):
+    kind: str  # a statement's op, or "read"
+    target: int
+    operands: list[int]
+    action: Any  # a function of the operands, or the steps of a body
+    spent: set[int]  # values to drop afterwards, so that the others stay in cache
+
+
+def _uses(steps: Sequence[_Step]) -> set[int]:
+    inner = (_uses(step.action) for step in steps if step.kind in ("if", "loop"))
+    return {key for step in steps for key in step.operands}.union(*inner)
 
 
 class _Program:
@@ -136,16 +154,20 @@ class _Program:
                 self.constants[id(value)] = dtype.type(number)
         return [id(value) for value in values]
 
-    def _compile(self, body: Sequence[Statement]) -> list[Step]:
-        steps: list[Step] = []
-        for statement in body:
-            keys = self._keys(statement.values)
-            if statement.op != "let":
-                steps.append((statement.op, 0, keys, self._compile(statement.body)))
-            elif (value := statement.values[0]).op == "read":
-                steps.append(("read", keys[0], self._keys(value.args), None))
-            else:
-                steps.append(("let", keys[0], self._keys(value.args), _operation(value)))
+    def _step(self, statement: Statement) -> _Step:
+        if statement.op != "let":
+            operands = self._keys(statement.values)
+            return _Step(statement.op, 0, operands, self._compile(statement.body), set())
+        (value,) = statement.values
+        kind, action = ("read", None) if value.op == "read" else ("let", _operation(value))
+        return _Step(kind, id(value), self._keys(value.args), action, set())
+
+    def _compile(self, body: Sequence[Statement]) -> list[_Step]:
+        steps = [self._step(statement) for statement in body]
+        own = {step.target for step in steps}
+        for step in reversed(steps):
+            step.spent.update(own & _uses([step]))
+            own -= step.spent
         return steps
 
 
@@ -163,7 +185,7 @@ class _Run:
         left = self.returned | self.broken
         return frame.where(~(left if frame.lanes is None else left[frame.lanes]))
 
-    def _loop(self, counter: int, limit: int, steps: list[Step], start: _Frame) -> None:
+    def _loop(self, counter: int, limit: int, steps: list[_Step], start: _Frame) -> None:
         outer_broken, self.broken = self.broken, np.zeros(self.size, bool)
         frame: _Frame | None = start
         for number in range(limit):
@@ -174,10 +196,12 @@ class _Run:
             frame = self._remaining(start)
         self.broken = outer_broken
 
-    def block(self, steps: list[Step], frame: _Frame) -> None:
-        for kind, target, keys, action in steps:
+    def block(self, steps: list[_Step], frame: _Frame) -> None:
+        for kind, target, keys, action, spent in steps:
             if kind == "let":
                 frame[target] = action(*[frame[key] for key in keys])
+                for key in spent:
+                    frame.pop(key, None)
                 continue
             lanes, exits = frame.lanes, self.exits
             if kind == "read":
@@ -219,3 +243,11 @@ def evaluate(function: Function, arguments: Sequence[Any]) -> Any:
     run = _Run(max([part.size for part in parts], default=1))
     run.block(program.steps, frame)
     return run.result
+
+
+def evaluate_over(function: Function, arrays: Sequence[Any]) -> np.ndarray[Any, Any]:
+    """`evaluate` for arrays that broadcast. The result broadcasts to their shape."""
+    shape = np.broadcast(*arrays).shape
+    lanes = [np.broadcast_to(x, shape).ravel() if x.size > 1 else x.flat[0] for x in arrays]
+    result = np.asarray(evaluate(function, lanes))
+    return result.reshape(shape) if result.ndim else result

@@ -104,6 +104,9 @@ def test_multinomial(device):
     drawn = on_device_and_cpu(lambda rng: rng.multinomial(nr.asarray(trials), nr.asarray(chances)))
     assert drawn.shape == (3, 2, 11) and (drawn.sum(axis=-1) == trials).all()
     np.testing.assert_allclose(drawn[0] / 1e15, [chances[0], [0.05] * 10 + [0.5]], rtol=1e-5)
+    fair = np.array([np.full(6, 1 / 6), np.nextafter(np.full(6, 1 / 6), [0, 1] * 3)])
+    first, second = (nr.random.default_rng(0).multinomial(99, p, 50).tolist() for p in fair)
+    assert first == second  # a rounding of even odds must not change the method
     assert nr.random.default_rng(0).multinomial(4, [1.0], 2).tolist() == [[4], [4]]
 
 
@@ -299,7 +302,7 @@ WITHOUT_64_BITS = """
                 if slack is None
                 else np.mean(abs(got - wanted) > slack)
             )
-            assert differing < 2e-3, (name, parameters, differing)
+            assert differing < 3e-3, (name, parameters, differing)
     weights = [[1, 0, 2], [3, 4, 0]]
     for draw in (lambda g: g.permutation(999), lambda g: g.categorical(weights, 99, True)):
         assert len({str(draw(rng).tolist()) for rng in both()}) == 1

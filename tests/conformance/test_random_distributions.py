@@ -43,7 +43,10 @@ def test_fit_and_agreement(device, name, dtype):
         assert fit(got.numpy(), oracle(*parameters)) > LEAST_P_VALUE, parameters
         if device != "cpu":
             wanted = draw(name, parameters, dtype, seed=seed, device="cpu").numpy()
-            assert share_that_differs(got.numpy(), wanted, np.finfo(dtype or float).eps) < 1e-4
+            # Beta divides a difference of logarithms, and their rounding, by its smaller shape.
+            growth = max(1, 0.01 / min(parameters)) if name == "beta" else 1
+            eps = np.finfo(dtype or float).eps * growth
+            assert share_that_differs(got.numpy(), wanted, eps) < 1e-4
 
 
 @pytest.mark.parametrize("name", DISTRIBUTIONS)
@@ -84,7 +87,7 @@ def test_numbers_depend_on_neither_shape_nor_the_size_of_calls(name):
 @pytest.mark.parametrize(
     "name",
     [
-        name if name == "normal" else pytest.param(name, marks=pytest.mark.hardware)
+        name if name in ("normal", "integers") else pytest.param(name, marks=pytest.mark.hardware)
         for name, (_, cases) in DISTRIBUTIONS.items()
         if cases[0]
     ],
@@ -161,7 +164,7 @@ def test_other_bad_arguments(device):
         with pytest.raises(error, match=text):
             call()
     if device != "cpu":
-        with pytest.raises(nr.DeviceMismatchError):
+        with pytest.raises(nr.DeviceMismatchError, match="generator draws on"):
             generator.normal(nr.zeros(2, device="cpu"))
 
 
@@ -176,7 +179,7 @@ def test_degenerate_parameters(device):
         ("geometric", (1e-300,), 2**63 - 1), ("binomial", (9, 0), 0), ("binomial", (9, 1), 9),
         ("binomial", (0, 0.5), 0), ("negative_binomial", (3, 1), 0), ("logseries", (0,), 1),
         ("zipf", (INF,), 1), ("hypergeometric", (0, 0, 0), 0), ("hypergeometric", (4, 0, 3), 3),
-        ("hypergeometric", (4, 5, 9), 4), ("integers", (5, 6), 5),
+        ("hypergeometric", (4, 5, 9), 4), ("integers", (5, 6.0), 5),
     ]:  # fmt: skip
         got = draw(name, parameters, size=300).numpy()
         np.testing.assert_array_equal(got, np.full(300, wanted), err_msg=f"{name}{parameters}")

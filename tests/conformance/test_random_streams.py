@@ -244,3 +244,42 @@ def test_recorded_draws_can_be_replayed(device):
         assert first.random(4, "f4").tolist()[1:] == drawn[0]
         raise KeyError
     assert first.random(2, "f4").tolist() == twin.random(11, "f4").tolist()[9:]
+
+
+@pytest.mark.parametrize("name", ["Philox", "PCG64"])
+def test_a_captured_graph_draws_what_plain_calls_would(device, name):
+    def step(rng, x):
+        fixed = nr.random.default_rng(1).random(3, "f4")
+        return [fixed, nr.nn.dropout(x, rng=rng), rng.normal(0, x, dtype="f4"), rng.categorical(x)]
+
+    ours, twin, x = generator_on(name), generator_on(name), nr.ones(33, nr.float32)
+    start = ours.bit_generator.state
+    graph = nr.capture(lambda x: step(ours, x), x)
+    results = [graph.outputs, graph(x), graph(x), step(ours, x), graph(x)]
+    wanted = [[each.tolist() for each in step(twin, x)] for _ in results]
+    wanted[0] = wanted[-1]  # each replay overwrites `outputs`
+    assert [[each.tolist() for each in result] for result in results] == wanted
+    ours.bit_generator.state = twin.bit_generator.state = start
+    assert graph(x)[2].tolist() == step(twin, x)[2].tolist()
+    with pytest.raises(ValueError, match="normal: scale must be at least 0"):
+        graph(-x)[0].tolist()
+
+
+def test_a_fused_function_draws_afresh(device):
+    def step(rng, x):
+        return nr.nn.dropout(x + 1, rng=rng) * rng.normal(x, dtype="f4")
+
+    ours, twin, x = generator_on("Philox"), generator_on("Philox"), nr.ones(33, nr.float32)
+    fused = nr.fuse(lambda x: step(ours, x))
+    assert [fused(x).tolist() for _ in range(3)] == [step(twin, x).tolist() for _ in range(3)]
+
+
+def test_gradients_reach_location_scale_and_what_dropout_keeps(device):
+    def total(loc, scale, x):
+        rng = generator_on("Philox")
+        return rng.normal(loc, scale, dtype="f4").sum() + nr.nn.dropout(x, rng=rng).sum()
+
+    twin, x = generator_on("Philox"), nr.ones(33, nr.float32)
+    wanted = [x, twin.standard_normal(33, "f4"), nr.nn.dropout(x, rng=twin)]
+    got = nr.autograd.grad(total, (0, 1, 2))(x, x, x)
+    assert [each.tolist() for each in got] == [each.tolist() for each in wanted]

@@ -13,7 +13,7 @@ from numrpy.core.op import Call, Launch
 from numrpy.core.runtime import Array
 from numrpy.dtypes import DType
 from numrpy.random.engines import ENGINES, HALF, HAS_HALF, Engine
-from numrpy.random.ops import drawn_value, real_for
+from numrpy.random.ops import drawn_value
 from numrpy.random.words import Word
 from numrpy.scalar import codec, ir
 from numrpy.scalar.evaluate import evaluate
@@ -33,12 +33,12 @@ def _halves(engine: Engine, state: Array, count: int) -> Array:
 
 
 @cache
-def _traced(variate: str, dtype: DType, whole: bool) -> ir.Function:
+def _traced(variate: str, dtype: DType, taken: DType, whole: bool) -> ir.Function:
     def value(bits: ir.Value, loc: ir.Value, scale: ir.Value) -> ir.Value:
         return drawn_value(Word(bits) if whole else bits, loc, scale, variate, dtype)
 
-    real = codec.value_type(real_for(dtype))
-    return ir.trace(variate, value, [ir.U64 if whole else ir.U32, real, real])
+    type = codec.value_type(taken)
+    return ir.trace(variate, value, [ir.U64 if whole else ir.U32, type, type])
 
 
 @planner("_draw", "cpu")
@@ -53,7 +53,7 @@ def plan_draw(call: Call) -> Launch:
         if variate == "bits":
             out.view(bits.dtype)[:] = bits
         else:
-            cast_into(evaluate(_traced(variate, dtype, whole), [bits, loc, scale]), out)
+            cast_into(evaluate(_traced(variate, dtype, loc.dtype, whole), [bits, loc, scale]), out)
 
     def compute(out: Array, state: Array, loc: Any, scale: Any) -> None:
         flat = out.reshape(-1)

@@ -17,7 +17,7 @@ from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
 from numrpy.layout import ceil_div, next_power_of_two
 from numrpy.random.engines import ENGINES, Counting, Engine, Stepping
-from numrpy.random.ops import drawn_value, real_for
+from numrpy.random.ops import drawn_value
 from numrpy.random.words import Word, Words
 from numrpy.scalar import codec, ir
 from numrpy.scalar.ir import U32, WORDS2, WORDS4, Function, Value, select, when
@@ -95,18 +95,16 @@ def _advance(engine: Engine, native: bool) -> Function:
 
 
 @cache
-def _element(variate: str, dtype: DType, whole: bool, native: bool) -> Function:
-    real = real_for(dtype)
-
+def _element(variate: str, dtype: DType, taken: DType, whole: bool, native: bool) -> Function:
     def element(low: Value, high: Value, *raws: Value) -> Value:
         if variate == "bits":
             return ir.words(low, high) if whole else low
-        loc, scale = (codec.decode(raw, real) for raw in raws)
+        loc, scale = (codec.decode(raw, taken) for raw in raws)
         assert isinstance(loc, Value) and isinstance(scale, Value)
         bits = Word.join(low, high, native) if whole else low
         return codec.encode(drawn_value(bits, loc, scale, variate, dtype), dtype)
 
-    return ir.trace(variate, element, [U32, U32, *[codec.raw_type(real)] * 2])
+    return ir.trace(variate, element, [U32, U32, *[codec.raw_type(taken)] * 2])
 
 
 @planner("_draw", *BACKENDS)
@@ -123,7 +121,9 @@ def plan_draw(call: Call) -> Launch:
         _STATE,
         *(Port(name, call.inputs[1], "immediate") for name in ("loc", "scale")),
     ]
-    functions = {"element": _element(params["variate"], result.dtype, whole, native)}
+    functions = {
+        "element": _element(params["variate"], result.dtype, call.inputs[1], whole, native)
+    }
     if isinstance(engine, Counting):
         functions["block"] = _block(engine, native)
     else:

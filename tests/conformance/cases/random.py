@@ -5,5 +5,5 @@ from tests.conformance.cases.table import tested_apart
 tested_apart("conformance/test_random_streams.py", "random.default_rng")
 tested_apart(
     "conformance/test_random_choices.py",
-    "random.halton random.latin_hypercube random.sobol",
+    "nn.dropout random.halton random.latin_hypercube random.sobol",
 )
