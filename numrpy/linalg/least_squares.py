@@ -21,6 +21,7 @@ from numrpy.linalg.eigen import eigh, eigvalsh
 from numrpy.linalg.routines import MatrixRoutine
 from numrpy.linalg.singular import svd, svdvals
 from numrpy.ops.casting import assign, astype
+from numrpy.ops.elementary import sqrt
 from numrpy.ops.logic import greater
 from numrpy.ops.products import conjugated
 from numrpy.ops.selection import where
@@ -190,13 +191,12 @@ def lstsq(a: TensorLike, b: TensorLike, /, rcond: float | None = None) -> LstsqR
 def polar(a: TensorLike, /, side: Literal["right", "left"] = "right") -> PolarResult:
     """`a = U @ P`, or on the left `P @ U`: `U` is orthonormal, and `P` positive semidefinite.
 
-    >>> nr.linalg.polar([[0.0, -2.0], [3.0, 0.0]]).P.tolist()
+    >>> nr.linalg.polar([[0.0, -2.0], [3.0, 0.0]]).P.round(6).tolist()
     [[3.0, 0.0], [0.0, 2.0]]
     """
     (matrix,) = inexact("polar", a)
     matrix_shape("polar", matrix)
     side = one_of("polar", "side", side, ("right", "left"))
     u, values, vh = svd(matrix, full_matrices=False)
-    basis = adjoint(vh) if side == "right" else u
-    half = (basis * (0.5 * values[..., None, :])) @ adjoint(basis)
-    return PolarResult(u @ vh, half + adjoint(half))
+    root = (adjoint(vh) if side == "right" else u) * sqrt(values)[..., None, :]
+    return PolarResult(u @ vh, root @ adjoint(root))
