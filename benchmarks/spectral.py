@@ -41,7 +41,7 @@ def _against_cupy(device: str, name: str, shape: tuple[int, ...], target: float 
     timers = [
         wall_clock(w, partial(nr.synchronize, d), 1) for w, d in ((ours, device), (peer, "cuda"))
     ]
-    times = medians(*timers, rounds=1 if name == "eig" else 3)
+    times = medians(*timers, rounds=15 if name in ("eigh", "eigvalsh") and device == "cuda" else 3)
     return Row(_label(name, shape, device), "CuPy", *times, target, error)
 
 

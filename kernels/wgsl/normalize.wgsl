@@ -9,13 +9,27 @@ var<workgroup> shares: array<Real, THREADS>;
 
 fn larger(a: Real, b: Real) -> Real { return select(max(a, b), -1.0, min(a, b) < 0.0); }
 
-fn entry(matrix: u32, position: u32) -> Number {
-  let row = position / params.columns;
-  let column = position % params.columns;
+fn size_of(z: Number) -> Real {
+  return select(-1.0, bound(z), ${"is_finite(z.x) && is_finite(z.y)" if is_complex else "is_finite(z)"});
+}
+
+var<private> row: u32;
+var<private> column: u32;
+
+fn seek(position: u32) {
+  row = position / params.columns;
+  column = position % params.columns;
+}
+
+// The entry at `row` and `column`, which move on by `lanes`. Past the run's end it is 0.
+fn next_entry(matrix: u32, present: bool) -> Number {
   let mirrors = params.hermitian != 0u && column > row;
   let at = select(row, column, mirrors) * params.row_step + select(column, row, mirrors) * params.column_step;
-  let value = load_source(matrix * params.area + at);
-  if (params.hermitian != 0u && column == row) { return lift(real_part(value)); }
+  var value = select(Number(), load_source(matrix * params.area + select(0u, at, present)), present);
+  value = select(value, lift(real_part(value)), params.hermitian != 0u && column == row);
+  column += params.column_hop;
+  row += params.row_hop + u32(column >= params.columns);
+  column -= select(0u, params.columns, column >= params.columns);
   return select(value, conjugate(value), mirrors != (params.conjugates != 0u));
 }
 
@@ -27,9 +41,12 @@ fn run(group: u32) {
   let end = select(0u, min(first - lane + params.span, params.area), matrix < params.count);
   var peak = 0.0;
   if (load_turn(0u) == 0u || params.pieces == 1u) {
-    for (var position = first; position < end; position += params.lanes) {
-      let z = entry(matrix, position);
-      peak = larger(peak, select(-1.0, bound(z), ${"is_finite(z.x) && is_finite(z.y)" if is_complex else "is_finite(z)"}));
+    seek(first);
+    for (var position = first; position < end; position += 4u * params.lanes) {
+$for i in range(4)
+      let z${i} = next_entry(matrix, position + ${i}u * params.lanes < end);
+$end
+      peak = larger(peak, larger(larger(size_of(z0), size_of(z1)), larger(size_of(z2), size_of(z3))));
     }
   } else {
     for (var piece = lane; piece < params.pieces; piece += params.lanes) {
@@ -53,7 +70,14 @@ fn run(group: u32) {
     store_flawed(matrix, u32(peak < 0.0));
   }
   let shrink = 1.0 / unit_of(peak);
-  for (var position = first; position < end; position += params.lanes) {
-    store_out(matrix * params.area + position, select(entry(matrix, position) * shrink, Number(), peak < 0.0));
+  seek(first);
+  for (var position = first; position < end; position += 4u * params.lanes) {
+$for i in range(4)
+    let at${i} = position + ${i}u * params.lanes;
+    let z${i} = next_entry(matrix, at${i} < end && peak >= 0.0);
+$end
+$for i in range(4)
+    if (at${i} < end) { store_out(matrix * params.area + at${i}, z${i} * shrink); }
+$end
   }
 }

@@ -8,15 +8,17 @@ from numrpy.backends.cuda import libraries
 from numrpy.backends.cuda.cupy_arrays import library_call, pointer
 from numrpy.backends.cuda.solver_calls import LOWER, Calls
 from numrpy.backends.gpu.hermitian_and_svd import register
-from numrpy.backends.gpu.jacobi import jacobi_svd
+from numrpy.backends.gpu.jacobi import jacobi_eigh, jacobi_svd
 from numrpy.backends.gpu.stacks import Stack
 from numrpy.core.tensor import Tensor
 from numrpy.linalg.arguments import adjoint
 
 __all__: list[str] = []
 
+_ACCURATE_WHEN_BATCHED = 32  # rows; at 100, cuSOLVER's own Jacobi method errs by 100 n ε
 
-def _suits_batched_eigh(count: int, n: int) -> bool:
+
+def _suits_jacobi_eigh(count: int, n: int) -> bool:
     return count > 1 and n <= 32 * count
 
 
@@ -27,12 +29,15 @@ def _suits_jacobi_svd(n: int, itemsize: int) -> bool:
 def _eigh(stack: Stack, a: Tensor, vectors: bool) -> tuple[Tensor, ...]:
     """cuSOLVER sees each matrix transposed, and leaves the adjoint of the vectors in its place."""
     count, n, _ = a.shape
+    by_jacobi = _suits_jacobi_eigh(count, n)
+    if by_jacobi and n > _ACCURATE_WHEN_BATCHED:
+        return jacobi_eigh(stack, a, vectors)
     name = "heev" if a.dtype in dt.COMPLEX else "syev"
     with library_call(stack.op, stack.runtime):
         calls = Calls(a)
         values, info = calls.empty(n, dtype=dt.real_dtype(a.dtype)), calls.empty(dtype=dt.int32)
         form, first = (int(vectors), LOWER, n), (pointer(a), n, pointer(values))
-        if _suits_batched_eigh(count, n):
+        if by_jacobi:
             cusolver = libraries.load("cupy_backends.cuda.libs").cusolver
             options = cusolver.createSyevjInfo()
             try:

@@ -24,7 +24,7 @@ from numrpy.scalar.floats import isfinite
 __all__: list[str] = []
 
 _MAX_ELEMENTS = 2**29  # kernels count in 32 bits, over up to eight times as many
-_MAX_PIECES = 4096  # of one matrix, in `normalize`
+_MAX_PIECES, _ENTRIES_PER_LANE = 4096, 8  # of one matrix, in `normalize`
 _NORMALIZE_PORTS = {
     "turn": "counter",
     "source": "input",
@@ -92,7 +92,7 @@ class Stack:
         rows, columns = x.shape[-2:]
         is_transposed = not x.is_contiguous() and x.mT.is_contiguous()
         area = rows * columns
-        lanes = min(layout.next_power_of_two(layout.ceil_div(area, 8)), THREADS)
+        lanes = min(layout.next_power_of_two(layout.ceil_div(area, _ENTRIES_PER_LANE)), THREADS)
         pieces = min(layout.ceil_div(area, 16 * THREADS), _MAX_PIECES)
         scale = portable.prepare(
             self.runtime,
@@ -110,6 +110,8 @@ class Stack:
                 "conjugates": adjoint,
                 "hermitian": hermitian,
                 "lanes": lanes,
+                "row_hop": lanes // columns,
+                "column_hop": lanes % columns,
                 "pieces": pieces,
                 "span": layout.ceil_div(area, pieces),
             },
