@@ -52,6 +52,17 @@ struct PackedLanes {
   __device__ void fill(int i, u32 raw) { words[i / PER_WORD] |= raw << (i % PER_WORD * 8 * BYTES); }
 };
 
+// One instruction each: within 2 ulp, with subnormals flushed.
+__device__ inline f32 quick_exp2(f32 x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__device__ inline f32 quick_reciprocal(f32 x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 // The hardware's conversions drop a NaN's sign, which casts keep on every other device.
 __device__ inline u32 sign_at(f32 x, int position) { return bit_cast<u32>(x) >> 31 << position; }
 

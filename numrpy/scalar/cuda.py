@@ -25,6 +25,7 @@ _NATIVE = {
     **{f"isnan({t})": "isnan({})" for t in _SUFFIX},
     "full_product(u64,u64)": "Record_u64_u64{{__umul64hi({0}, {1}), {0} * {1}}}",
     "rough_log(f32)": "__logf({})",
+    **{f"quick_{n}(f32)": f"quick_{n}({{}})" for n in ("exp2", "reciprocal")},
     "widen(u32,float16)": "float16_to_f32({})",
     "widen(u32,float32)": "(f64)bit_cast<f32>({})",
     "narrow(f32,float16,False)": "f32_to_float16({})",
