@@ -1,13 +1,16 @@
 """Indexing and assignment by NumPy's rules."""
 
 import operator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from numrpy import dtypes as dt
+from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidIndexError, InvalidTypeError, InvalidValueError
+from numrpy.layout import Shape, Strides
 from numrpy.ops.casting import assign, copy
 from numrpy.ops.index_arrays import ARRAY_TYPES, index_array, mask_indices, on_device
 from numrpy.ops.selected import Selected, require_writable, values_for
@@ -16,6 +19,8 @@ from numrpy.ops.transfer import asarray
 from numrpy.ops.views import reshape, view
 
 __all__: list[str] = []
+
+_LITERAL_TYPES = frozenset({int, type(None), type(Ellipsis)})  # not bool or float, which equal ints
 
 
 def _is_mask(item: Any) -> bool:
@@ -60,8 +65,7 @@ def _range(item: slice, size: int) -> range:
         raise InvalidValueError(f"{item} has a step of 0; use a nonzero one") from None
 
 
-def _select(x: Tensor, items: tuple[Any, ...]) -> Tensor:
-    spec = x._spec
+def _window(spec: Spec, items: tuple[Any, ...]) -> tuple[Shape, Strides, int]:
     shape, strides, offset, axis = [], [], 0, 0
     for item in _spelled_out(items, spec.ndim):
         if item is None:
@@ -77,7 +81,47 @@ def _select(x: Tensor, items: tuple[Any, ...]) -> Tensor:
         else:
             offset += stride * _position(item, axis, size)
         axis += 1
-    return view(x, tuple(shape), tuple(strides), offset)
+    return tuple(shape), tuple(strides), offset
+
+
+def _select(x: Tensor, items: tuple[Any, ...]) -> Tensor:
+    return view(x, *_window(x._spec, items))
+
+
+def _literal(items: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    """A key of plain integers and slices of them, in a form that can be hashed."""
+    literal = []
+    for item in items:
+        if type(item) is slice:
+            item = (item.start, item.stop, item.step)
+            if not _LITERAL_TYPES.issuperset(map(type, item)):
+                return None
+        elif type(item) not in _LITERAL_TYPES:
+            return None
+        literal.append(item)
+    return tuple(literal)
+
+
+@lru_cache(4096)
+def _remembered_window(spec: Spec, literal: tuple[Any, ...]) -> tuple[Shape, Strides, int]:
+    return _window(spec, tuple(slice(*item) if type(item) is tuple else item for item in literal))
+
+
+def _basic_view(x: Tensor, items: tuple[Any, ...]) -> Tensor | None:
+    """None for a key with arrays."""
+    if (literal := _literal(items)) is not None:
+        return view(x, *_remembered_window(x._spec, literal))
+    return None if any(isinstance(item, ARRAY_TYPES) for item in items) else _select(x, items)
+
+
+def _along_one_axis(x: Tensor, items: tuple[Any, ...]) -> Selected | None:
+    """The commonest key with an array, `[:, ..., :, indices]`, which needs no view of its own."""
+    axis, indices = len(items) - 1, items[-1]
+    if type(indices) is not Tensor or indices.runtime is not x.runtime or axis >= x.ndim:
+        return None
+    if indices.dtype in dt.INTEGERS and _literal(items[:-1]) == ((None, None, None),) * axis:
+        return Selected("index", x, {axis: indices}, axis)
+    return None
 
 
 class _ArrayKey:
@@ -138,25 +182,19 @@ class _ArrayKey:
             self.selected().write(values, distinct=all(map(_is_mask, self.arrays.values())))
 
 
-def _has_arrays(items: tuple[Any, ...]) -> bool:
-    return any(isinstance(item, ARRAY_TYPES) for item in items)
-
-
 def getitem(x: Tensor, key: Any) -> Tensor:
     """A view, but as in NumPy a copy for arrays, and for one element so that swapping two works."""
     items = key if isinstance(key, tuple) else (key,)
-    if _has_arrays(items):
-        return _ArrayKey(x, items).selected().read()
-    part = _select(x, items)
+    if (part := _basic_view(x, items)) is None:
+        return (_along_one_axis(x, items) or _ArrayKey(x, items).selected()).read()
     return part if part.ndim or any(item is Ellipsis for item in items) else copy(part)
 
 
 def setitem(x: Tensor, key: Any, value: Any) -> None:
     items = key if isinstance(key, tuple) else (key,)
-    if _has_arrays(items):
-        _ArrayKey(x, items).write(value)
+    if (target := x if key is Ellipsis else _basic_view(x, items)) is None:
+        (_along_one_axis(x, items) or _ArrayKey(x, items)).write(value)
         return
-    target = x if key is Ellipsis else _select(x, items)
     if isinstance(value, list | tuple | range | np.ndarray):
         value = asarray(value, dtype=x.dtype, device=x.device)
     elif isinstance(value, np.generic):

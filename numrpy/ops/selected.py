@@ -100,8 +100,9 @@ class Selected:
 
     def __init__(self, op: str, x: Tensor, indices: Mapping[int, Tensor], place: int) -> None:
         self.op, self.x, self.indices, self.place = op, x, indices, place
+        shapes = [each.shape for each in indices.values()]
         try:
-            self.index_shape = layout.broadcast_shapes(op, (i.shape for i in indices.values()))
+            self.index_shape = layout.broadcast_shapes(op, shapes) if shapes[1:] else shapes[0]
         except ShapeError as error:
             raise InvalidIndexError(str(error)) from None
         others = [size for axis, size in enumerate(x.shape) if axis not in indices]
@@ -134,11 +135,12 @@ class Selected:
         values = values_for(self.op, self.x, value)
         while values.ndim > len(self.shape) and values.shape[0] == 1:
             values = reshape(values, values.shape[1:])
-        if not layout.broadcasts_to(values.shape, self.shape):
+        is_whole = values.shape == self.shape
+        if not (is_whole or layout.broadcasts_to(values.shape, self.shape)):
             raise ShapeError(
                 f"{self.op}: values of shape {values.shape} do not broadcast to the selection's "
                 f"shape {self.shape}; give one value, or one for each element"
             )
         if not self._is_nothing():
-            operands = (self.x, broadcast_to(values, self.shape), *self.indices.values())
-            _store(*operands, **self._where(), distinct=distinct)
+            values = values if is_whole else broadcast_to(values, self.shape)
+            _store(self.x, values, *self.indices.values(), **self._where(), distinct=distinct)

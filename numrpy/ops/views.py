@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.core.operands import as_tensor, as_tensors
-from numrpy.core.spec import ALIGNMENT, make_spec
+from numrpy.core.spec import ALIGNMENT, Spec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.core.tracing import Tracer, Window, revealed
 from numrpy.dtypes import DType, DTypeLike
@@ -66,15 +67,9 @@ def _with_axes(x: Tensor, axes: Sequence[int]) -> Tensor:
     return view(x, tuple([shape[a] for a in axes]), tuple([strides[a] for a in axes]))
 
 
-def reshape(x: TensorLike, /, shape: ShapeLike, *, copy: bool | None = None) -> Tensor:
-    """The same elements in row-major order under `shape`, in which one size may be -1.
-
-    It is a view where the strides allow; `copy` forces or forbids a copy.
-
-    >>> nr.reshape(nr.arange(6), (-1, 3)).shape
-    (2, 3)
-    """
-    x, wanted = as_tensor("reshape", x), layout.as_ints("reshape", "a size", shape)
+@lru_cache(4096)
+def _reshaped(x: Spec, wanted: Shape) -> tuple[Shape, Strides | None]:
+    """The sizes, and their strides if a view can have them."""
     known = math.prod(size for size in wanted if size != -1)
     sizes = wanted
     if wanted.count(-1) == 1 and known > 0:
@@ -84,8 +79,20 @@ def reshape(x: TensorLike, /, shape: ShapeLike, *, copy: bool | None = None) -> 
             f"reshape: cannot turn shape {x.shape} into {wanted}; the sizes must multiply to "
             f"{x.size}, and at most one may be -1"
         )
-    strides = None if copy else layout.reshape_strides(x.shape, x._spec.strides, sizes)
-    if strides is not None:
+    return sizes, layout.reshape_strides(x.shape, x.strides, sizes)
+
+
+def reshape(x: TensorLike, /, shape: ShapeLike, *, copy: bool | None = None) -> Tensor:
+    """The same elements in row-major order under `shape`, in which one size may be -1.
+
+    It is a view where the strides allow; `copy` forces or forbids a copy.
+
+    >>> nr.reshape(nr.arange(6), (-1, 3)).shape
+    (2, 3)
+    """
+    x, wanted = as_tensor("reshape", x), layout.as_ints("reshape", "a size", shape)
+    sizes, strides = _reshaped(x._spec, wanted)
+    if strides is not None and not copy:
         return view(x, sizes, strides)
     if copy is False:
         raise InvalidValueError(
@@ -116,8 +123,9 @@ def swapaxes(x: TensorLike, /, axis1: int, axis2: int) -> Tensor:
     (4, 3, 2)
     """
     x = as_tensor("swapaxes", x)
-    first, second = (layout.normalize_axis("swapaxes", axis, x.ndim) for axis in (axis1, axis2))
     order = list(range(x.ndim))
+    first = layout.normalize_axis("swapaxes", axis1, len(order))
+    second = layout.normalize_axis("swapaxes", axis2, len(order))
     order[first], order[second] = second, first
     return _with_axes(x, order)
 

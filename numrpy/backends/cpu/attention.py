@@ -11,8 +11,10 @@ from numrpy.backends.cpu.native_cast import cast_into
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Allocating, Call
+from numrpy.core.quiet import quiet
 from numrpy.core.runtime import Array
 from numrpy.core.tensor import Tensor
+from numrpy.layout import Shape, Strides
 from numrpy.nn.attention import geometry_of
 from numrpy.ops.views import view
 
@@ -90,6 +92,32 @@ def _attend(arrays: list[Any], scale: float, is_causal: bool) -> None:
         cast_into(result, out[rows])
 
 
+def _plan_small(call: Call, layouts: list[tuple[Shape, Strides]], scale: float) -> Allocating:
+    """In one block and the fewest steps, which in decoding cost more than the arithmetic."""
+    result, runtime = call.result, call.runtime
+    windows = [
+        (shape, x.dtype, [step * x.dtype.itemsize for step in strides])
+        for x, (shape, strides) in zip(call.operands, layouts, strict=True)
+        if x is not None
+    ]
+
+    def compute(out: Array, query: Array, key: Array, value: Array, mask: Any = None) -> None:
+        rows, _ = _attend_rows(query * scale, key, value, None if mask is None else ~mask, None)
+        out[...] = rows.reshape(out.shape)
+
+    def plan(*operands: Any) -> Any:
+        out = runtime.empty(result)
+        arrays = [
+            np.ndarray(shape, dtype, x._storage, x._offset, strides)
+            for x, (shape, dtype, strides) in zip(operands, windows, strict=False)
+        ]
+        runtime.stats.launches += 1
+        quiet().run(compute, out._data, *arrays)
+        return out
+
+    return Allocating(plan)
+
+
 @planner("attention", "cpu")
 def plan_attention(call: Call) -> Allocating:
     query, key, value, mask = call.operands
@@ -100,6 +128,10 @@ def plan_attention(call: Call) -> Allocating:
         layouts.append(((*batch[:-1], keys, size), (*strides[name][:-3], *strides[name][-2:])))
     layouts.append(((*batch, queries, keys), strides.get("mask", ())))
     specs = call.op.results(call)
+    is_plain = query.dtype not in dt.NARROW_FLOATS and (mask is None or mask.dtype == dt.bool_)
+    is_small = depth and width and 0 < math.prod(batch) * queries * keys * (depth + width) <= _BLOCK
+    if is_plain and is_small and len(specs) == 1 and not call.params["is_causal"]:
+        return _plan_small(call, layouts, sizes.scale)
 
     def compute(out: Array, log_sums: Array | None, *operands: Array | None) -> None:
         shape = (*batch, queries)

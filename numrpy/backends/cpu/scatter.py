@@ -51,9 +51,15 @@ def _store(x: Array, before: list[Any], indices: Sequence[Array], values: Array)
     x[(*before, *(np.asarray(each, order="C") for each in apart))] = _in_row_major_order(values)
 
 
+def _store_once(x: Array, before: list[Any], indices: Sequence[Array], values: Array) -> None:
+    """At one position, so that no order matters."""
+    x[(*before, *[each.copy() for each in indices])] = values
+
+
 @planner("_store", "cpu")
 def plan_store(call: Call) -> Allocating:
-    compute, stats = _indexer(call, _store), call.runtime.stats
+    is_single = all(each.size == 1 for each in call.operands[2:])
+    compute, stats = _indexer(call, _store_once if is_single else _store), call.runtime.stats
 
     def plan(*operands: Any) -> Any:
         stats.launches += 1
