@@ -1,0 +1,10 @@
+// What the sparse products share. Every index that is read from memory is clamped before its use.
+alias State = ${name_of(state)};
+
+fn index_of(raw: ${"vec2<u32>" if long_indices else "u32"}, most: u32) -> u32 {
+  return min(raw${".x" if long_indices else ""}, most);
+}
+
+fn rounded(sum: State) -> ${name_of(ports[0].type)} {
+  return finish(sum, ${"vec2(0u)" if long_sums else "0u"});
+}

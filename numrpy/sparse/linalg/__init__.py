@@ -1,0 +1,3 @@
+"""Solvers and eigensolvers for sparse arrays, as in `scipy.sparse.linalg`."""
+
+__all__: list[str] = []
