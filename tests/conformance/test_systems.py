@@ -22,6 +22,19 @@ def test_solve(device, rng, dtype, n, sides):
     assert_solves(a, nr.linalg.solve(a, b), b)
 
 
+@pytest.mark.parametrize("n", [3, *(pytest.param(n, marks=HEAVY) for n in (1, 4, 7, 13, 16))])
+def test_long_stacks_of_tiny_systems(device, rng, n):
+    a = np.concatenate([factors.nonsingular(rng, n, nr.float32) for _ in range(411 // n + 1)])
+    b = moderate(rng, (len(a), n, 1), nr.float32)
+    assert_solves(a, nr.linalg.solve(a, b), b)
+    a[5, 0] = np.nan
+    x = nr.linalg.solve(a, b).numpy()
+    assert np.flatnonzero(np.isnan(x).any((1, 2))).tolist() == [5]
+    a[5], a[77, :, 0], a[99] = a[4], 0, 0
+    with pytest.raises(nr.linalg.LinAlgError, match="batch index 77 is singular"):
+        nr.linalg.solve(a, b)
+
+
 @every_dtype
 @pytest.mark.parametrize("n", [6, 50])
 def test_inv(device, rng, dtype, n):

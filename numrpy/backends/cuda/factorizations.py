@@ -78,13 +78,13 @@ def _getrf(calls: Calls, a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     work, _ = calls.workspace("getrf", m, n, pointer(factors), m)
     for matrix, rows, code in calls.each(factors, pivots, info):
         calls.solver("getrf", m, n, matrix, m, work, rows, code)
-    # cuSOLVER may put a number in place of a NaN pivot, or report it as 0. Adding 0 times every
-    # element to the last pivot brings the NaN back, and from there it reaches every result.
+    # cuSOLVER takes a NaN pivot for 0, and may leave no NaN in the factors. Adding 0 times every
+    # element of `a` to the last pivot brings it back, and from there it reaches every result.
     nothing = zeros((), a.dtype, device=a.device)
-    spoiled = reductions.dot(factors, nothing, axis=(-2, -1), keepdims=False, dtype=a.dtype)
+    spoiled = reductions.dot(a, nothing, axis=(-2, -1), keepdims=False, dtype=a.dtype)
     last = factors[..., min(m, n) - 1, min(m, n) - 1]
     last += spoiled
-    return factors, pivots, where(isnan(spoiled), 0, info)
+    return factors, pivots, info
 
 
 def _getrs(calls: Calls, factors: Tensor, pivots: Tensor, b: Tensor, trans: int) -> Tensor:
@@ -104,7 +104,8 @@ def _lu_factor(calls: Calls, a: Tensor) -> tuple[Tensor, Tensor]:
 def _solve(calls: Calls, a: Tensor, b: Tensor, *, op: str) -> Tensor:
     factors, pivots, info = _getrf(calls, a)
     x = _getrs(calls, factors, pivots, b, 0)
-    status.check_status(op, info, status.SINGULAR)
+    if info.numpy().any():
+        status.check_status(op, where(isnan(factors[..., -1, -1]), 0, info), status.SINGULAR)
     return x
 
 

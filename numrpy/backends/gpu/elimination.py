@@ -13,7 +13,7 @@ from numrpy.backends.gpu.steps import CUDA_BYTES, LEAST_BYTES, PANEL, Block, Ste
 from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor
 from numrpy.errors import ShapeError
-from numrpy.layout import ceil_div
+from numrpy.layout import ceil_div, next_power_of_two
 from numrpy.linalg import status
 from numrpy.linalg.arguments import adjoint, fresh
 from numrpy.linalg.routines import identities
@@ -22,8 +22,9 @@ from numrpy.ops.diagonals import tril
 
 __all__: list[str] = []
 
-_MOST_PANEL_ELEMENTS, _MOST_ROWS = 1 << 21, 1 << 22  # for its one workgroup, in one dispatch
+_MOST_PANEL_ELEMENTS = 1 << 21  # for its one workgroup, in one dispatch
 _MOST_SMALL_SIDES = 64
+_LEAST_TINY_ROWS = 1 << 12  # in a whole stack, for which an unrolled kernel is worth compiling
 
 _lu_panel = Step("lu_panel", "a pivots", "a pivots", "rows columns first")
 # Each in two sizes. The larger lets fewer workgroups run at once, and only CUDA has it.
@@ -34,6 +35,12 @@ _LU_SMALL, _CHOLESKY_BLOCK = (
         ("cholesky_block", "out status alarm a", "count rows first share token"),
     )
 )
+_SOLVE_TINY = {
+    size: Step(
+        "solve_tiny", "out status alarm a b", "out status alarm", "count rows token", order=size
+    )
+    for size in (4, 8, 16)
+}
 _calls = itertools.count()
 
 
@@ -85,13 +92,22 @@ def _eliminate_small(
     return out, report
 
 
+def _solve_tiny(a: Tensor, b: Tensor) -> tuple[Tensor, _Report]:
+    left, x, report = Block.of(a), empty(a, *b.shape[-2:]), _Report(a)
+    size = max(next_power_of_two(left.rows), min(_SOLVE_TINY))
+    blocks = (Block.of(x), *report.blocks, left, Block.of(b))
+    groups = ceil_div(left.matrices * size, THREADS)
+    _SOLVE_TINY[size](groups, blocks, left.matrices, left.rows, report.token)
+    return x, report
+
+
 def _eliminate(work: Tensor, steps: int) -> Tensor:
     """Factor the first columns of a column-major matrix in place, and give the pivots."""
     swaps, a = empty(work, steps, 1, dtype=dt.int32), Block.of(work)
-    pivots, most = Block.of(swaps), min(PANEL, max(_MOST_PANEL_ELEMENTS // a.rows, 1))
-    if a.rows > _MOST_ROWS:
+    pivots, most = Block.of(swaps), min(PANEL, _MOST_PANEL_ELEMENTS // a.rows)
+    if not most:
         raise ShapeError(
-            f"lu_factor: {a.rows:,} rows are past the limit of {_MOST_ROWS:,} on "
+            f"lu_factor: {a.rows:,} rows are past the limit of {_MOST_PANEL_ELEMENTS:,} on "
             f"{work.device}; use qr, or another device"
         )
     for first in range(0, steps, most):
@@ -118,7 +134,11 @@ def lu_factor(a: Tensor) -> tuple[Tensor, Tensor]:
 def solve(a: Tensor, b: Tensor, *, op: str) -> Tensor:
     n, sides = b.shape[-2:]
     if small := small_lu(a, sides):
-        x, report = _eliminate_small(a, b, sides, *small)
+        is_tiny = a.dtype == dt.float32 and sides == 1 and n <= max(_SOLVE_TINY)
+        if is_tiny and b.size >= _LEAST_TINY_ROWS:
+            x, report = _solve_tiny(a, b)
+        else:
+            x, report = _eliminate_small(a, b, sides, *small)
         report.check(op, status.SINGULAR)
         return x
     # Beside the matrix, the right-hand sides get the exchanges and the forward substitution too.

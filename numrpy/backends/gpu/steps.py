@@ -107,13 +107,14 @@ class Step:
         sizes: str,
         threads: int = THREADS,
         memory: int = LEAST_BYTES,
+        **slots: Any,
     ) -> None:
         self.file, self.threads, self._sizes = file, threads, tuple(sizes.split())
         self._blocks = tuple(
             (name, name in writes.split(), "u32" if name in _INTEGER_BLOCKS else "Number")
             for name in blocks.split()
         )
-        self.memory = memory
+        self.memory, self._slots = memory, slots
         self._padding = (0,) * (-len(self._sizes) % 4)
         self._prepared = lru_cache(4096)(self._prepare)
 
@@ -129,6 +130,7 @@ class Step:
             "double": dtype in dt.WIDE,
             "is_complex": dtype in dt.COMPLEX,
             "panel": PANEL,
+            **self._slots,
             "capacity": self.memory // dtype.itemsize,
         }
         slots |= portable._source(self.file, runtime.backend, tuple(slots.items()))
