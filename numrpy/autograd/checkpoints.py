@@ -65,8 +65,8 @@ class _Frame:
     def _drop(self, tape: Tape, node: OpNode, operands: Sequence[Any]) -> None:
         if tape.level < self.level:  # any other belongs to a transform inside the function
             self.steps.setdefault(tape, []).append(_Step(node, operands, self.start))
-            if node.holds_tensors():
-                node.saved = functools.partial(self._run_again, tape)
+            if node.tensors:
+                node.saved, node.tensors = functools.partial(self._run_again, tape), []
 
     @contextmanager
     def _as_before(self) -> Iterator[None]:
@@ -86,7 +86,8 @@ class _Frame:
             if old is None or old.summary != new.summary or not self._same_tensors(old, new):
                 raise self._differs(node.call.op.label)
             if (original := old.node()) is not None and callable(original.saved):
-                original.saved, original.saved_at = node.saved, node.saved_at
+                original.saved, original.tensors = node.saved, node.tensors
+                original.saved_at = node.saved_at
 
         if any(isinstance(x, Tensor) and has_changed(x, self.start) for x in self.leaves):
             raise self._differs("an argument")

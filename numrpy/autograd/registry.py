@@ -17,6 +17,7 @@ are written in ordinary ops, so they have derivatives themselves. Forward mode i
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import compress
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -25,7 +26,7 @@ from numrpy.core.op import Call
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
 from numrpy.errors import DerivativeError
-from numrpy.graph.fuse import fuse
+from numrpy.graph.fuse import fuse_once
 from numrpy.ops import reductions
 from numrpy.ops.arithmetic import conj
 from numrpy.ops.casting import astype
@@ -118,36 +119,36 @@ class Rule:
     def apply_part(self, position: int, call: Call, saved: Any, g: Any, *, transposed: bool) -> Any:
         part = self.parts[position]
         assert part is not None
-        arguments = part.arguments(saved, call)
         if self.kind != "slopes":
-            return part.function(g, *arguments)
-        return _along_slope(part, call, g, arguments, transposed)
+            return part.function(g, *part.arguments(saved, call))
+        tensors = [_as_tensor(saved[name], call) for name in part.names if name in saved]
+        return _product(part, call, transposed)(g, *tensors)
 
 
 def _is_integer(x: Any) -> bool:
     return isinstance(x, Tensor) and dt.kind(x.dtype) in "biu"
 
 
-def _along_slope(part: Part, call: Call, g: Tensor, arguments: Any, transposed: bool) -> Tensor:
-    """`g` times an elementwise derivative, as one kernel that rounds once."""
-    dtype, device = call.result.dtype, call.runtime.device
-    working, conjugates = dt.working_dtype(dtype), transposed and dtype in dt.COMPLEX
-    arguments = [
-        full((), x, working, device=device)
-        if name in _POSITIONS and type(x) in dt.PYTHON_KINDS
-        else x
-        for name, x in zip(part.names, arguments, strict=True)
-    ]
+@lru_cache(1024)
+def _product(part: Part, call: Call, transposed: bool) -> Callable[..., Tensor]:
+    """`g` times an elementwise derivative, as one kernel that rounds once. It takes the tensors."""
+    dtype, working = call.result.dtype, dt.working_dtype(call.result.dtype)
+    conjugates = transposed and dtype in dt.COMPLEX
 
-    def product(g: Tensor, *values: Any) -> Tensor:
-        g, *taken = [
-            astype(x, working, copy=False) if isinstance(x, Tensor) else x for x in (g, *values)
-        ]
-        result = part.function(conj(g) if conjugates else g, *taken)
+    def product(*tensors: Tensor) -> Tensor:
+        g, *taken = (astype(x, working, copy=False) for x in tensors)
+        named = dict(zip([n for n in part.names if n not in call.params], taken, strict=True))
+        result = part.function(conj(g) if conjugates else g, *part.arguments(named, call))
         return astype(conj(result) if conjugates else result, dtype, copy=False)
 
     is_small = call.runtime.backend == "cpu" and call.result.size < _FUSED_ON_CPU
-    return (product if is_small or dtype in dt.COMPLEX else fuse(product))(g, *arguments)
+    return product if is_small or dtype in dt.COMPLEX else fuse_once(product)
+
+
+def _as_tensor(x: Any, call: Call) -> Tensor:
+    if isinstance(x, Tensor):
+        return x
+    return full((), x, dt.working_dtype(call.result.dtype), device=call.runtime.device)
 
 
 def fitted(g: Tensor, spec: Spec) -> Tensor:
@@ -156,8 +157,9 @@ def fitted(g: Tensor, spec: Spec) -> Tensor:
         extra = g.ndim - spec.ndim
         summed = [a for a in range(g.ndim) if a < extra or spec.shape[a - extra] == 1 != g.shape[a]]
         if summed:
-            g = reductions.sum(g, axis=tuple(summed), keepdims=True)
-        g = reshape(g, g.shape[max(extra, 0) :])
+            g = reductions.sum(g, axis=tuple(summed), keepdims=len(summed) != extra)
+        if g.ndim > spec.ndim:
+            g = reshape(g, g.shape[extra:])
     if g._spec.dtype != spec.dtype:
         g = astype(g if spec.dtype in dt.COMPLEX else real(g), spec.dtype, copy=False)
     return g if g._spec.shape == spec.shape else broadcast_to(g, spec.shape)
@@ -193,7 +195,8 @@ def multilinear(names: str, *functions: Any) -> None:
 def slopes(names: str, *functions: Any) -> None:
     """For an elementwise op: each function multiplies `g` by the complex or real derivative.
 
-    Its operands, numbers too, arrive as tensors of the dtype that the op computes in.
+    It may ask for operands by position, `y` and parameters, and must depend on nothing else. The
+    operands, numbers too, arrive as tensors of the dtype that the op computes in.
     """
     _register("slopes", names, functions)
 
@@ -216,6 +219,7 @@ def joint(names: str, forward: Callable[..., tuple[Any, Any]] | None = None) -> 
     return register
 
 
+@lru_cache(4096)
 def rule_for(call: Call) -> Rule | None:
     """None if no result can have a derivative."""
     op = call.op

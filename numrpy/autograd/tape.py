@@ -74,32 +74,23 @@ class ViewNode(Node):
         return [(self.window, gradients[0])]
 
 
-def _tensors(saved: Iterable[Any]) -> Iterator[Tensor]:
-    for value in saved:
-        if isinstance(value, Tensor):
-            yield value
-        elif type(value) is tuple:
-            yield from _tensors(value)
-
-
-def _kept(value: Any) -> Any:
+def _kept(value: Any, found: list[Tensor]) -> Any:
     """Objects of its own, since a write makes the user's stand for another tensor."""
     if isinstance(value, Tensor):
-        return alias(value)
-    return tuple(map(_kept, value)) if type(value) is tuple else value
+        found.append(alias(value))
+        return found[-1]
+    return tuple([_kept(item, found) for item in value]) if type(value) is tuple else value
 
 
 class OpNode(Node):
     """`saved` is None once it is freed, and a function while a checkpoint holds it back."""
 
-    __slots__ = ("call", "rule", "saved", "saved_at")
+    __slots__ = ("call", "rule", "saved", "saved_at", "tensors")
     call: Call
     rule: Rule
     saved: Any
     saved_at: int
-
-    def holds_tensors(self) -> bool:
-        return any(True for _ in _tensors(self.saved.values()))
+    tensors: list[Tensor]  # those in `saved`
 
     def pull(self, gradients: Gradients, retain: bool) -> Sequence[Any]:
         if callable(self.saved):
@@ -110,14 +101,14 @@ class OpNode(Node):
                 f"backward: what {label} saved has been freed by an earlier backward pass; "
                 "compute the result again, or pass retain_graph=True the first time"
             )
-        for x in _tensors(saved.values()):
+        for x in self.tensors:
             if has_changed(x, self.saved_at):
                 raise DerivativeError(
                     f"backward: the derivative of {label} needs a tensor of shape {x.shape} whose "
                     "memory has been written since; write after the backward pass, or into a copy()"
                 )
             if not retain:
-                self.saved = None
+                self.saved, self.tensors = None, []
         wanted = [parent is not None for parent in self.parents]
         g = gradients[0] if len(gradients) == 1 else tuple(gradients)
         return self.rule.pull(self.call, wanted, saved, g)
@@ -141,12 +132,13 @@ class Tape(Follower):
         return x._trace.payload if type(x) is Traced and x._trace.tracer is self else None
 
     def apply(self, call: Call, operands: Sequence[Any], converters: Converters) -> Any:
-        values, parents = list(map(self.lower, operands)), list(map(self.edge, operands))
-        rule = rule_for(call)
-        parents = [
-            edge if edge and rule and rule.varies_with(call, position) else None
-            for position, edge in enumerate(parents)
-        ]
+        rule, values = rule_for(call), list(operands)
+        parents: list[Edge | None] = [None] * len(values)
+        for position, x in enumerate(operands):
+            if type(x) is Traced and (link := x._trace).tracer is self:
+                values[position] = link.value
+                if rule and rule.varies_with(call, position):
+                    parents[position] = link.payload
         if rule is None or not any(parents):
             return call.op(*values, **call.params)
         y, residuals = rule.run(call, values)
@@ -155,7 +147,8 @@ class Tape(Follower):
         for position, convert in converters.items():
             values[position] = convert(values[position]).item()
         saved = rule.save(call, [edge is not None for edge in parents], values, y, residuals)
-        node.saved = {name: _kept(value) for name, value in saved.items()}
+        node.tensors = []
+        node.saved = {name: _kept(value, node.tensors) for name, value in saved.items()}
         node.call, node.rule, node.saved_at = call, rule, node.time
         if (observe := observer.get()) is not None:
             observe(self, node, operands)
@@ -195,11 +188,11 @@ class _Sum:
 
     def _merge(self) -> None:
         pieces, self.pieces, self.size = self.pieces, [], 0
-        if pieces:
-            self.add(windows.spread(pieces, windows.whole(self.spec)))
+        self.add(windows.spread(pieces, windows.whole(self.spec)))
 
     def finish(self) -> Tensor | None:
-        self._merge()
+        if self.pieces:
+            self._merge()
         total, self.total = self.total, None
         return total
 
@@ -252,9 +245,12 @@ class _Pass:
         heapq.heappush(self.ready, (type(node) is OpNode, -node.time, node))
 
     def gradients(self, node: Node) -> list[Tensor | None]:
-        sums = [self.sums.pop((node, index), None) for index in range(len(node.results))]
-        found = [None if each is None else each.finish() for each in sums]
-        return [_hooked(node, index, g) for index, g in enumerate(found)]
+        found = []
+        for index in range(len(node.results)):
+            total = self.sums.pop((node, index), None)
+            g = None if total is None else total.finish()
+            found.append(g if node.hooks is None else _hooked(node, index, g))
+        return found
 
     def step(self, node: Node, retain: bool) -> None:
         gradients = self.gradients(node)

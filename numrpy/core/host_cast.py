@@ -1,6 +1,7 @@
 """Casts on the host, which define what every device's casts must give."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -111,11 +112,13 @@ def scalar_converter(op: str, source: type, dtype: DType) -> Callable[[Any], Any
         bound = 2**53 if source is int else dt.largest(dtype)
         return lambda number: make(number) if -bound <= number <= bound else by_cast(number)
     if source in (bool, int, float) and dtype in dt.NARROW_FLOATS:
+        remembered = lru_cache(16)(by_cast)  # never a zero, whose sign the cache would lose
+
         # A number that float32 holds is rounded only once on its way through it.
         def narrowed(number: Any) -> Any:
             if -448 <= number <= 448 and float(single := np.float32(number)) == number:
                 return make(single)
-            return by_cast(number)
+            return remembered(number)
 
         return narrowed
     return by_cast

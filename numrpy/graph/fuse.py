@@ -16,9 +16,19 @@ from numrpy.core.op import Call, Converters
 from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
-from numrpy.core.tracing import Trace, Traced, Tracer, Window, become, has_changed, stand_in
+from numrpy.core.tracing import (
+    Trace,
+    Traced,
+    Tracer,
+    Window,
+    alias,
+    become,
+    has_changed,
+    stand_in,
+    top_tracer,
+)
 from numrpy.errors import FusionError, InvalidTypeError
-from numrpy.graph.schedule import schedule
+from numrpy.graph.schedule import Launch, schedule
 from numrpy.ops import casting, views
 from numrpy.ops.parts import imaginary_part, real_part
 
@@ -28,6 +38,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _PACKAGE = str(Path(__file__).parents[1])
+_MAX_KINDS = 16
 _SIMPLE = {Tensor, Traced, *dt.PYTHON_KINDS}
 
 
@@ -45,6 +56,11 @@ def _users_line() -> str:
             text = f"\n    {frame.line}" if frame.line else ""
             return f"{frame.filename}, line {frame.lineno}{text}"
     return "an unknown line"
+
+
+def _run(launches: Sequence[Launch], values: list[Any]) -> None:
+    for position, op, sources, params in launches:
+        values[position] = op(*[values[i] for i in sources], **params)
 
 
 class _Fuser(Tracer):
@@ -112,8 +128,7 @@ class _Fuser(Tracer):
             if has_changed(values[position], time):
                 self.refuse("a write into a tensor that the function also reads")
         wanted = tuple([x._trace.position for x in results if self.owns(x)])
-        for position, op, sources, params in schedule(tuple(self.log), wanted):
-            values[position] = op(*[values[i] for i in sources], **params)
+        _run(schedule(tuple(self.log), wanted), values)
         return [values[x._trace.position] if self.owns(x) else x for x in results]
 
     def overwrite(self, target: Tensor, value: Tensor) -> None:
@@ -154,6 +169,32 @@ def _stand_ins(fuser: _Fuser, args: Sequence[Any], kwargs: dict[str, Any]) -> An
     runtime = common_runtime("fuse", [x for x in leaves if isinstance(x, Tensor)])
     leaves = [adopt("fuse", x, runtime) if isinstance(x, np.ndarray) else x for x in leaves]
     return structure.build(fuser.argument(x) if isinstance(x, Tensor) else x for x in leaves)
+
+
+def fuse_once(fn: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """`fuse` for a pure function of tensors, whose Python runs once for each kind of call."""
+    known: dict[tuple[Spec, ...], tuple[list[Any], list[Launch], int] | None] = {}
+
+    def prepare(args: Sequence[Tensor]) -> tuple[list[Any], list[Launch], int] | None:
+        fuser = _Fuser()
+        result = fn(*[fuser.argument(alias(x)) for x in args])
+        if len(fuser.outside) > len(args) or not fuser.owns(result):
+            return None  # it has made tensors of its own
+        last = result._trace.position
+        return fuser.values[len(args) :], schedule(tuple(fuser.log), (last,)), last
+
+    def fused(*args: Tensor) -> Tensor:
+        if (key := tuple([x._spec for x in args])) not in known:
+            if len(known) >= _MAX_KINDS:
+                known.clear()
+            known[key] = None if top_tracer(args) else prepare(args)
+        if (prepared := known.get(key)) is None:
+            return fuse(fn)(*args)
+        values = [*args, *prepared[0]]
+        _run(prepared[1], values)
+        return values[prepared[2]]  # type: ignore[no-any-return]
+
+    return fused
 
 
 def fuse(fn: Callable[P, R], /) -> Callable[P, R]:

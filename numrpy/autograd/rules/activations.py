@@ -32,7 +32,7 @@ def _gelu_slope(x: Tensor, approximate: str) -> Tensor:
     x = clip(x, -_FLAT, _FLAT)
     square = x * x
     if approximate == "none":
-        return ndtr(x) + x * exp(square * -0.5) * (2 * math.pi) ** -0.5
+        return ndtr(x) + x * exp(square * -0.5) * (1 / math.sqrt(2 * math.pi))
     inner = x * (_TANH_SCALE + _TANH_SCALE * _TANH_CUBIC * square)
     steepness = _TANH_SCALE + 3 * _TANH_SCALE * _TANH_CUBIC * square
     return sigmoid(inner) * (1 + x * steepness * sigmoid(-inner))

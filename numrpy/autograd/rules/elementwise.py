@@ -11,7 +11,6 @@ from numrpy.autograd.batching import BatchedCall, batch_rule
 from numrpy.autograd.registry import ZERO, general, multilinear, plain_slopes, slopes
 from numrpy.core.tensor import Tensor
 from numrpy.ops.arithmetic import abs, conj, copysign, floor_divide, negative, pow, sign
-from numrpy.ops.casting import astype
 from numrpy.ops.elementary import cos, cosh, exp, hypot, log, sin, sinh, sqrt
 from numrpy.ops.parts import imaginary_part
 from numrpy.ops.selection import where
@@ -60,17 +59,11 @@ slopes("reciprocal", lambda g, y: -g * y * y)
 slopes("copysign", lambda g, a, b: g * sign(a) * copysign(1, b), ZERO)
 
 
-def _pow_base(g: Tensor, a: Tensor, operands: tuple[Any, ...]) -> Tensor:
-    b: Tensor | complex = operands[1]
-    if isinstance(b, Tensor):
-        b = astype(b, a.dtype, copy=False)
-        return g * b * pow(a, where((b == 0) & (a == 0), 1, b) - 1)
-    if b in (0, 1, 2):
-        return g * (2 * a) if b == 2 else g * b
-    return g * (b * pow(a, b - 1))
-
-
-slopes("pow", _pow_base, lambda g, a, y: g * y * log(where(a == 0, 1, a)))
+slopes(
+    "pow",
+    lambda g, a, b: g * b * pow(a, where((b == 0) & (a == 0), 1, b) - 1),
+    lambda g, a, y: g * y * log(where(a == 0, 1, a)),
+)
 
 
 def _abs(g: Tensor, a: Tensor) -> Tensor:

@@ -1,20 +1,24 @@
-"""Convolutions, attention and rotary embedding."""
+"""Convolutions, attention, rotary embedding and dense layers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numrpy import dtypes as dt
 from numrpy.autograd.batching import BatchedCall, batch_rule
 from numrpy.autograd.registry import Gradients, general, joint
 from numrpy.autograd.rules.composites import through
+from numrpy.autograd.rules.reductions import matmul_left, matmul_right
 from numrpy.core.op import Call
 from numrpy.core.tensor import Tensor
+from numrpy.nn.activations import gelu, relu, sigmoid, silu
 from numrpy.nn.attention import BLOCK_SCORES, in_blocks
 from numrpy.nn.correlation import convolve, convolve_transposed, weight_gradient
+from numrpy.nn.dense import matmul_bias_op
 from numrpy.ops import reductions
 from numrpy.ops.casting import astype
 from numrpy.ops.creation import arange
+from numrpy.ops.elementary import tanh
 from numrpy.ops.joining import concat
 from numrpy.ops.results import widened
 from numrpy.ops.selection import where
@@ -120,3 +124,34 @@ general("nn.rope", _rope_input, _rope_positions)
 @batch_rule("nn.rope")
 def _rope(batched: BatchedCall) -> Any:
     return batched.run(batched.spread()[0], batched.aligned(batched.call.result.ndim - 1)[1])
+
+
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": relu,
+    "sigmoid": sigmoid,
+    "silu": silu,
+    "tanh": tanh,
+    "gelu": gelu,
+    "gelu_tanh": lambda x: gelu(x, "tanh"),
+}
+
+
+@joint(matmul_bias_op.name)
+def _dense(
+    g: Tensor, a: Tensor, b: Tensor, c: Any, wanted: Sequence[bool], call: Call
+) -> Gradients:
+    """What went into the activation was never stored, so it is computed again."""
+    inner: Any = g
+    if (activation := call.params["activation"]) is not None and any(wanted[:3]):
+        total = call.op(a, b, c, None, activation=None, dtype=g.dtype)
+        (inner,) = through(_ACTIVATIONS[activation], g, [total], [True])
+    narrow = astype(inner, a.dtype, copy=False)
+    by_a = matmul_left(narrow, b, call) if wanted[0] else None
+    return by_a, matmul_right(narrow, a, call) if wanted[1] else None, inner, g
+
+
+@batch_rule(matmul_bias_op.name)
+def _more_layers(batched: BatchedCall) -> Any:
+    if not any(batched.mapped[:2]):
+        batched.values[0], batched.mapped[0] = batched.spread()[0], True
+    return batched.run(*batched.aligned(batched.call.result.ndim))

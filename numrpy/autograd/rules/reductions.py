@@ -146,18 +146,18 @@ def _product_for(spec: Any, left: Tensor, right: Tensor) -> Tensor:
     return (right.mT @ left.mT).mT if is_column_major else left @ right
 
 
-def _matmul_left(g: Tensor, b: Tensor, call: Call) -> Tensor:
+def matmul_left(g: Tensor, b: Tensor, call: Call) -> Tensor:
     rows = conjugated(expand_dims(b, 0) if b.ndim == 1 else b.mT)
     return _product_for(call.operands[0], as_matrices(g, call), rows)
 
 
-def _matmul_right(g: Tensor, a: Tensor, call: Call) -> Tensor:
+def matmul_right(g: Tensor, a: Tensor, call: Call) -> Tensor:
     columns = conjugated(expand_dims(a, -1) if a.ndim == 1 else a.mT)
     product = _product_for(call.operands[1], columns, as_matrices(g, call))
     return squeeze(product, -1) if call.operands[1].ndim == 1 else product
 
 
-multilinear("matmul", _matmul_left, _matmul_right)
+multilinear("matmul", matmul_left, matmul_right)
 
 
 @batch_rule("matmul")

@@ -4,12 +4,14 @@ import itertools
 import weakref
 from ctypes import CDLL, byref, c_int, c_longlong, c_void_p
 from functools import cache
+from operator import mul
 from typing import Any
 
 import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy.backends.cuda import libraries
+from numrpy.backends.cuda.cupy_arrays import pointer
 from numrpy.backends.gpu.matmul import plan_matmul
 from numrpy.backends.gpu.product import Matrices, Staging
 from numrpy.core.dispatch import planner
@@ -163,33 +165,33 @@ def _plan_staged(call: Call, stagings: list[Staging | None]) -> Launch:
     compute = _COMPUTE_64F if result in dt.WIDE else _COMPUTE_32F
     compute = _COMPUTE_32I if result == dt.int32 else compute
 
-    def described(name: str, x: Tensor, leading: int, position: tuple[int, ...]) -> tuple[int, ...]:
-        steps = batch.strides[name]
-        offset = sum(index * step for index, step in zip(position, steps, strict=True))
-        return x._data + offset * x.itemsize, _DATA_TYPES[x.dtype], leading, steps[longest]
+    offsets, types, steps = [], [], []
+    for name, spec in (("b", specs[1]), ("a", specs[0]), ("out", call.result)):
+        apart = [step * spec.dtype.itemsize for step in batch.strides[name]]
+        offsets.append([sum(map(mul, place, apart)) for place in itertools.product(*ranges)])
+        types.append(_DATA_TYPES[spec.dtype])
+        steps.append(batch.strides[name][longest])
+    # cuBLAS is column-major, so it computes out.T = b.T @ a.T.
+    of_b, of_a, of_out = zip(types, (b_form[1], a_form[1], n), steps, strict=True)
+    sizes = (b_form[0], a_form[0], n, m, k, one.ctypes.data_as(c_void_p))
+    middle = (*of_a, zero.ctypes.data_as(c_void_p))
+    last = (*of_out, batch.shape[longest], compute, _DEFAULT_ALGORITHM)
+    starts, (stage_a, stage_b) = list(zip(*offsets, strict=True)), stagings
 
-    def gemm(handle: Any, out: Tensor, a: Tensor, b: Tensor, position: tuple[int, ...]) -> None:
-        # cuBLAS is column-major, so it computes out.T = b.T @ a.T.
-        _call(
-            "cublasGemmStridedBatchedEx",
-            *(handle.pointer, b_form[0], a_form[0], n, m, k, one.ctypes.data),
-            *described("b", b, b_form[1], position),
-            *described("a", a, a_form[1], position),
-            zero.ctypes.data,
-            *described("out", out, n, position),
-            *(batch.shape[longest], compute, _DEFAULT_ALGORITHM),
-        )
-
-    def launch(out: Tensor, *operands: Tensor) -> None:
-        a, b = (staged(x) if staged else x for staged, x in zip(stagings, operands, strict=True))
-        with runtime.activated():
-            if not hasattr(runtime.per_thread, "cublas"):
-                runtime.per_thread.cublas = _Handle()
-            runtime.per_thread.cublas.use(runtime.current_stream())
-            for x in (a, b, out):
-                x._storage.share_with(runtime.current_stream(), x is out)
-            for position in itertools.product(*ranges):
-                gemm(runtime.per_thread.cublas, out, a, b, position)
-                runtime.stats.launches += 1
+    def launch(out: Tensor, a: Tensor, b: Tensor) -> None:
+        if not runtime.is_current():
+            with runtime.activated():
+                return launch(out, a, b)
+        a, b = stage_a(a) if stage_a else a, stage_b(b) if stage_b else b
+        if not hasattr(runtime.per_thread, "cublas"):
+            runtime.per_thread.cublas = _Handle()
+        handle = runtime.per_thread.cublas
+        handle.use(runtime.current_stream())
+        at_a, at_b, at_out = pointer(a), pointer(b), pointer(out, writes=True)
+        for in_b, in_a, in_out in starts:
+            matrices = (at_b + in_b, *of_b, at_a + in_a, *middle, at_out + in_out)
+            _call("cublasGemmStridedBatchedEx", handle.pointer, *sizes, *matrices, *last)
+        runtime.stats.launches += len(starts)
+        return None
 
     return launch
