@@ -192,7 +192,7 @@ def fuse_once(fn: Callable[..., Tensor]) -> Callable[..., Tensor]:
             return fuse(fn)(*args)
         values = [*args, *prepared[0]]
         _run(prepared[1], values)
-        return values[prepared[2]]  # type: ignore[no-any-return]
+        return values[prepared[2]]
 
     return fused
 
