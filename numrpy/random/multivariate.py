@@ -10,9 +10,15 @@ import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy import layout, linalg
+from numrpy.core.routine import Outcome
+from numrpy.core.runtime import Runtime
+from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidValueError, ShapeError
+from numrpy.linalg.arguments import fresh
+from numrpy.linalg.routines import MatrixRoutine
 from numrpy.ops.creation import arange, zeros
+from numrpy.ops.decisions import anywhere
 from numrpy.ops.diagonals import tril
 from numrpy.ops.elementary import exp, sqrt
 from numrpy.ops.joining import concat, stack
@@ -69,22 +75,42 @@ def _matrices(call: Request, name: str, value: Any) -> Tensor:
     return call.tensor(matrices)
 
 
-def _square_root(cov: Tensor, check_valid: str, tol: float) -> Tensor:
-    """The symmetric root. Unlike a factor of eigenvectors, it is the same on every device."""
+class _CovarianceRoot(MatrixRoutine):
+    """The symmetric root, and the eigenvalues, which have no derivative here.
+
+    Unlike a factor of eigenvectors, the root is the same on every device, and smooth at ties.
+    """
+
+    def outcome(self, runtime: Runtime, cov: Spec) -> Outcome:
+        return Outcome(cov.dtype, (fresh(cov, cov.shape), fresh(cov, cov.shape[:-1])))
+
+
+def rounding_among(values: Tensor) -> Tensor:
+    epsilon = float(np.finfo(values.dtype).eps)
+    return abs(values).max(axis=-1, keepdims=True) * (values.shape[-1] * epsilon)
+
+
+def _root_by_eigh(cov: Tensor) -> Any:
     values, vectors = linalg.eigh(cov)
-    rounding = abs(values).max(axis=-1, keepdims=True) * (
-        cov.shape[-1] * float(np.finfo(cov.dtype).eps)
-    )
+    # The root of an eigenvalue that is only rounding would be far more than rounding.
+    roots = sqrt(where(abs(values) > rounding_among(values), abs(values), 0))
+    return matmul(vectors * roots[..., None, :], vectors.mT), values
+
+
+_covariance_root = _CovarianceRoot("_covariance_root")
+_covariance_root.decomposition = _root_by_eigh
+
+
+def _square_root(cov: Tensor, check_valid: str, tol: float) -> Tensor:
+    root, values = _covariance_root(cov)
     if check_valid != "ignore":
-        slack = tol + tol * abs(values).max(axis=-1, keepdims=True) + 4 * rounding
-        if ((values < -slack).any() | (abs(cov - cov.mT) > slack[..., None]).any()).item():
+        slack = tol + tol * abs(values).max(axis=-1, keepdims=True) + 4 * rounding_among(values)
+        if anywhere((values < -slack).any() | (abs(cov - cov.mT) > slack[..., None]).any()):
             message = "multivariate_normal: the covariance is not symmetric positive-semidefinite"
             if check_valid == "raise":
                 raise InvalidValueError(f"{message}; mend it, or raise tol")
             warnings.warn(message, RuntimeWarning, stacklevel=3)
-    # The root of an eigenvalue that is only rounding would be far more than rounding.
-    roots = sqrt(where(abs(values) > rounding, abs(values), 0))
-    return matmul(vectors * roots[..., None, :], vectors.mT)
+    return root  # type: ignore[no-any-return]
 
 
 class Multivariate(Drawing):

@@ -24,6 +24,7 @@ from numrpy.errors import DeviceMismatchError, InvalidValueError, ShapeError, Un
 from numrpy.layout import Shape, ShapeLike
 from numrpy.ops.bounds import raise_later_if
 from numrpy.ops.casting import astype
+from numrpy.ops.decisions import anywhere, with_all_examples
 from numrpy.ops.transfer import asarray
 from numrpy.ops.views import broadcast_to
 from numrpy.random.bit_generators import BitGenerator
@@ -160,6 +161,8 @@ class Request:
 
         def refuse() -> NoReturn:
             shape = shape_of(broken)
+            if isinstance(broken, Tensor) and with_all_examples(broken).shape != shape:
+                raise error(f"{self.op}: {demand}, in every example")
             place = np.unravel_index(broken.argmax().item(), shape) if shape else ()
             found = " and ".join(str(_element(value, shape, place)) for value in values)
             raise error(f"{self.op}: {demand}, not {found}")
@@ -173,8 +176,8 @@ class Request:
 
     def _check_on_device(self) -> None:
         checks, self._on_device = self._on_device, []
-        if checks and reduce(operator.or_, (broken for broken, _ in checks)).item():
-            next(refuse for broken, refuse in checks if broken.item())()
+        if checks and anywhere(reduce(operator.or_, (broken for broken, _ in checks))):
+            next(refuse for broken, refuse in checks if anywhere(broken))()
 
     def shape(self) -> Shape:
         """The result's, once every parameter has passed."""

@@ -13,6 +13,7 @@ from numrpy.dtypes import DType
 from numrpy.errors import InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.ops.casting import astype, copy
 from numrpy.ops.creation import full
+from numrpy.ops.decisions import anywhere
 from numrpy.ops.folded_product import Fold, folded_product
 from numrpy.ops.results import delivered
 from numrpy.ops.selection import where
@@ -42,7 +43,7 @@ def _weights(op: str, w: Any, points: Tensor, dtype: DType) -> Tensor:
             f"{op}: w has shape {weights.shape}; give one weight for each of the "
             f"{points.shape[1]} columns"
         )
-    if weights.dtype in dt.COMPLEX or not (weights >= 0).all().item():
+    if weights.dtype in dt.COMPLEX or anywhere(~(weights >= 0)):
         raise InvalidValueError(f"{op}: some of w are not real numbers from 0; make them so")
     return astype(weights, dtype, copy=False)
 

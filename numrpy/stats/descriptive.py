@@ -14,6 +14,7 @@ from numrpy.errors import InvalidValueError, UnsupportedDTypeError
 from numrpy.layout import Axes
 from numrpy.ops.casting import astype
 from numrpy.ops.creation import arange, full, ones, zeros
+from numrpy.ops.decisions import anywhere
 from numrpy.ops.gather import take_along_axis
 from numrpy.ops.joining import concat
 from numrpy.ops.quantiles import sorted_lines
@@ -38,7 +39,7 @@ def _sample(op: str, a: Any, nan_policy: str) -> Tensor:
         raise InvalidValueError(f"{op}: nan_policy is {nan_policy!r}; use one of {_POLICIES}")
     if x.dtype in dt.COMPLEX:
         raise UnsupportedDTypeError(f"{op}: {x.dtype} is not supported; take real() or abs() first")
-    if nan_policy == "raise" and (x != x).any().item():
+    if nan_policy == "raise" and anywhere(x != x):
         raise InvalidValueError(f"{op}: the sample holds NaN; nan_policy='omit' leaves those out")
     return x if x.ndim else reshape(x, 1)
 
@@ -123,7 +124,8 @@ def kurtosis(
     moment, n = _standardized(x, 4, axes, nan_policy == "omit")
     excess = moment - 3
     if not bias:
-        excess = where(n > 3, ((n + 1) * excess + 6) * (n - 1) / ((n - 2) * (n - 3)), excess)
+        divisor = where(n > 3, (n - 2) * (n - 3), 1)  # a 0 would make the gradient NaN
+        excess = where(n > 3, ((n + 1) * excess + 6) * (n - 1) / divisor, excess)
     return _finished(excess if fisher else excess + 3, x, axes, keepdims)
 
 

@@ -36,7 +36,7 @@ def test_derivatives(device, rng, name, dtype):
         f, xs = flat_function(function or public_function(name), sample.args, sample.kwargs)
         if xs and (ys := f(*xs)) and all(np.isfinite(y.numpy()).all() for y in ys):
             check_derivatives(rng, f, xs)
-            if not getattr(CASES.get(name), "reads_scalars", False):
+            if "." in name or not getattr(CASES.get(name), "reads_scalars", False):
                 check_batching(rng, f, xs)
             checked += 1
     assert checked
