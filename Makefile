@@ -10,7 +10,7 @@ BIN := $(VENV)/bin
 # The extra that suits the driver, if there is one.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')
 GPU_EXTRA := $(if $(CUDA),$(if $(filter 12,$(CUDA)),cuda12,cuda13))
-TEST_EXTRAS := dev,generate,$(or $(GPU_EXTRA),nvrtc)
+TEST_EXTRAS := dev,dask,distributed,generate,$(or $(GPU_EXTRA),nvrtc)
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard kernels/cpu/*.[ch])
 EXTENSION := numrpy/backends/cpu/_kernels*.so
 HAS_EXTENSION := $(BIN)/python -c "import numrpy.backends.cpu._kernels" 2>/dev/null

@@ -10,6 +10,7 @@ from math import e, inf, nan, pi
 
 from numrpy import (
     autograd,
+    distributed,
     fft,
     lib,
     linalg,
@@ -373,6 +374,7 @@ __all__ = [
     "diagonal",
     "diff",
     "dispatch_table",
+    "distributed",
     "divide",
     "dot",
     "e",

@@ -7,7 +7,7 @@ from numrpy import dtypes as dt
 from numrpy.autograd import windows
 from numrpy.autograd.batching import Batch
 from numrpy.autograd.following import Follower, enrol
-from numrpy.autograd.tape import Node, Tape, no_grad, walk_back
+from numrpy.autograd.tape import Node, Tape, Watch, no_grad, walk_back
 from numrpy.autograd.transforms import check_differentiable, check_function, direction_for
 from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import Traced, alias, become, is_alone, stand_in
@@ -37,7 +37,7 @@ def requires_grad(x: Any) -> bool:
     return False
 
 
-def _leaf_node(x: Tensor) -> Node | None:
+def leaf_node(x: Tensor) -> Node | None:
     edge = _TAPE.edge(_current(x))
     return edge[0] if edge and not edge[0].parents else None
 
@@ -47,7 +47,7 @@ def set_requires_grad(x: Tensor, wanted: bool) -> None:
         return
     value = _current(x)
     if isinstance(value, Traced):
-        if _leaf_node(value) is None:
+        if leaf_node(value) is None:
             raise DerivativeError(
                 "requires_grad: it can be set only on a tensor that was not computed from a "
                 "tracked one, outside any transform; use x.detach()"
@@ -74,12 +74,12 @@ def detach(x: Tensor) -> Tensor:
 
 
 def get_grad(x: Tensor) -> Tensor | None:
-    node = _leaf_node(x)
+    node = leaf_node(x)
     return None if node is None else node.grad
 
 
 def set_grad(x: Tensor, value: Any) -> None:
-    if (node := _leaf_node(x)) is not None:
+    if (node := leaf_node(x)) is not None:
         node.grad = None if value is None else detach(direction_for("grad", "the value", value, x))
     elif value is not None:
         raise DerivativeError("grad: only a tensor whose requires_grad has been set holds one")
@@ -128,7 +128,17 @@ def backward(x: Tensor, gradient: Any, retain_graph: bool) -> None:
         )
     if gradient is None and (x.size != 1 or x.dtype in dt.COMPLEX):
         raise ShapeError(f"backward: {x._spec} is not one real number; sum it, or pass a gradient")
+    watches: dict[Any, Watch] = {}
+
+    def deliver(node: Node, found: list[Tensor | None]) -> None:
+        _accumulate(node, found)
+        if (watcher := node.watcher) is not None:
+            watches[watcher] = watches.get(watcher) or watcher()
+            watches[watcher].completed(node)
+
     with no_grad():
         given = ones_like(x) if gradient is None else gradient
         seed = detach(direction_for("backward", "the gradient", given, x))
-        walk_back([(edge, seed)], _accumulate, retain=bool(retain_graph))
+        walk_back([(edge, seed)], deliver, retain=bool(retain_graph))
+        for watch in watches.values():
+            watch.finished()

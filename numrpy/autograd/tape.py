@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Protocol
 
 from numrpy import dtypes as dt
 from numrpy.autograd import windows
@@ -51,15 +51,25 @@ def _pausing() -> Iterator[None]:
         yield
 
 
+class Watch(Protocol):
+    """Follows one `backward` through the leaves that share a watcher."""
+
+    def completed(self, node: Node) -> None:
+        """The leaf's `grad` has been added to."""
+
+    def finished(self) -> None: ...
+
+
 class Node:
     """A step of the graph. One without parents is a leaf."""
 
-    __slots__ = ("__weakref__", "grad", "hooks", "parents", "results", "time")
+    __slots__ = ("__weakref__", "grad", "hooks", "parents", "results", "time", "watcher")
 
     def __init__(self, results: Sequence[Spec], parents: Sequence[Edge | None] = ()) -> None:
         self.results, self.parents, self.time = results, parents, writes.now()
         self.hooks: dict[object, tuple[int, Callable[[Tensor], Any]]] | None = None
         self.grad: Tensor | None = None
+        self.watcher: Callable[[], Watch] | None = None  # of a leaf: called once in each pass
 
     def pull(self, gradients: Gradients, retain: bool) -> Sequence[Any]:
         """For each parent: its share of the gradient, a `windows.Piece` of that, or None."""

@@ -292,11 +292,20 @@ class Tensor:
     def __reduce__(self) -> tuple[Any, ...]:
         return nr.pickling.reduce(self)
 
+    def __sizeof__(self) -> int:
+        """With its elements, wherever they are, since Dask decides by this when to spill."""
+        return object.__sizeof__(self) + self.nbytes
+
     def __copy__(self) -> Tensor:
         return nr.copy(self)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
-        return nr.copy(self)
+        """A parameter's copy is a parameter of its own."""
+        if nr.autograd.leaves.leaf_node(self) is None:
+            return nr.copy(self)
+        result = nr.copy(self.detach())
+        result.requires_grad = True
+        return result
 
     def __getitem__(self, key: Any) -> Tensor:
         return nr.ops.indexing.getitem(self, key)

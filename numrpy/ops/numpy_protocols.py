@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from numrpy import dtypes as dt
 from numrpy.core.operands import nested_tensors
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidTypeError
@@ -99,6 +100,26 @@ def _translated(
     return positional, named
 
 
+def _with_dtype_applied(
+    ours: Function, operands: Sequence[Any], named: Keywords
+) -> tuple[Sequence[Any], Keywords]:
+    """NumPy's `dtype=` for a function that lacks it: the operands are converted first."""
+    if "dtype" not in named or "dtype" in _signature(ours).parameters:
+        return operands, named
+    rest = {name: value for name, value in named.items() if name != "dtype"}
+    if named["dtype"] is None:
+        return operands, rest
+    dtype, arrays = np.dtype(named["dtype"]), Tensor | np.ndarray | np.generic
+    # A comparison's dtype is that of its result, and a number may need a wider one.
+    if dtype not in dt.FLOATS + dt.COMPLEX + dt.INTEGERS or not all(
+        dt.casts_within_kind(x.dtype, dtype) if isinstance(x, arrays) else isinstance(x, str)
+        for x in operands
+    ):
+        return operands, named
+    converted = [x.astype(dtype, copy=False) if isinstance(x, arrays) else x for x in operands]
+    return converted, rest
+
+
 def _as_arrays(name: str, value: Any) -> Any:
     if isinstance(value, list | tuple) and nested_tensors(name, value):
         items = [_as_arrays(name, item) for item in value]
@@ -133,6 +154,11 @@ def array_function(
         return inspect.unwrap(function)(*args, **kwargs)
     if ours := _namesake(function):
         positional, named = _translated(function, ours, args, kwargs)
+        if function is np.einsum:
+            positional, named = _with_dtype_applied(ours, positional, named)
+        elif function.__name__.endswith("_like") and "shape" in named:
+            named, like = dict(named), _ours("empty")((), x.dtype, device=x.device)
+            positional = [_ours("broadcast_to")(like, named.pop("shape")), *positional[1:]]
         if _accepts(ours, positional, named):
             with x.device:  # for `like=x`
                 return ours(*positional, **named)
@@ -152,7 +178,12 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], kwargs: Key
     if method == "reduce" and name in _REDUCTIONS:
         ours = _ours(_REDUCTIONS[name])
         named = {"axis": 0} | {k: v for k, v in named.items() if k != "dtype" or v is not None}
-    if ours and _accepts(ours, inputs, named):
-        return ours(*inputs, **named)
+    if ours:
+        operands, options = _with_dtype_applied(ours, inputs, named)
+        if _accepts(ours, operands, options):
+            result = ours(*operands, **options)
+            # Where NumPy has no loop for the dtype, as for `sqrt` of integers, it must say so.
+            if options is named or named["dtype"] in (None, result.dtype) or outputs:
+                return result
     result = _on_host(f"numpy.{name}", getattr(ufunc, method), inputs, kwargs)
     return outputs[0] if len(outputs) == 1 else result

@@ -1,6 +1,8 @@
 """`requires_grad`, `backward`, hooks, and writes into tracked tensors."""
 
+import copy
 import gc
+import pickle
 
 import numpy as np
 import pytest
@@ -263,3 +265,16 @@ def test_a_training_step_can_be_captured(device):
     graph = nr.capture(step, nr.zeros(2, dtype=nr.float32))
     graph.replay()
     assert (graph.outputs.item(), w.tolist()) == (1.25, [0.25, 0.5])
+
+
+def test_a_parameter_can_be_copied_saved_and_printed(device, tmp_path):
+    w = tracked([1, 2])
+    twin = copy.deepcopy({"w": w})["w"]
+    (twin * 3).sum().backward()
+    assert (twin.grad.tolist(), w.grad) == ([3, 3], None)
+    for name in ("w.npy", "w.safetensors"):
+        nr.save(tmp_path / name, w if name == "w.npy" else {"w": w})
+    stored = [nr.load(tmp_path / "w.npy"), nr.load(tmp_path / "w.safetensors")["w"]]
+    for x in (*stored, pickle.loads(pickle.dumps(w)), np.asarray(w)):
+        assert x.tolist() == [1, 2]
+    assert repr(w) == repr(w.detach())
