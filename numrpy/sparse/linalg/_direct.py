@@ -1,3 +1,6 @@
 """The exports that rest on factorizations and orderings."""
 
-__all__: list[str] = []
+from numrpy.sparse.linalg.incomplete import ic0, ilu0, iluk
+from numrpy.sparse.linalg.triangular import spsolve_triangular
+
+__all__ = ["ic0", "ilu0", "iluk", "spsolve_triangular"]

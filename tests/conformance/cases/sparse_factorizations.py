@@ -1,0 +1,8 @@
+"""Sparse factorizations take sparse arrays, so they have tests of their own."""
+
+from tests.conformance.cases.table import tested_apart
+
+tested_apart(
+    "conformance/test_sparse_triangular.py",
+    "sparse.linalg.spsolve_triangular sparse.linalg.ilu0 sparse.linalg.iluk sparse.linalg.ic0",
+)
