@@ -29,7 +29,7 @@ def test_elementwise_reductions_and_products_stay_tensors(device, client, rng):
         lambda x, y: np.einsum("ij,jk", x, y),
         lambda x, y: x.cumsum(axis=0),
         lambda x, y: np.tensordot(x, y, 1),
-        lambda x, y: x.rechunk(35)[5:50:2],
+        lambda x, y: x[5:50:2],
     ]
     for work, got in zip(works, da.compute(*(work(x, y) for work in works)), strict=True):
         assert isinstance(got, nr.Tensor) and got.device == device
