@@ -29,6 +29,11 @@ def pytest_addoption(parser):
         default=os.environ.get("NUMRPY_TEST_DEVICES"),
         help="comma-separated; by default cpu, webgpu and, if it is present, cuda",
     )
+    parser.addoption(
+        "--everything",
+        action="store_true",
+        help="run the tests marked `hardware` on a software adapter too, which is slow",
+    )
 
 
 def devices_under_test(config):
@@ -66,6 +71,7 @@ def pytest_collection_modifyitems(config, items):
         parameters = getattr(getattr(item, "callspec", None), "params", {})
         names = [parameters[name] for name in FIXTURES if name in parameters]
         is_heavy = item.get_closest_marker("hardware") is not None
+        is_heavy = is_heavy and not config.getoption("--everything")
         return None in names or (is_heavy and any(map(is_software_adapter, names)))
 
     config.hook.pytest_deselected(items=[item for item in items if has_no_device(item)])

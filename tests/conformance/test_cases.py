@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import zlib
 from functools import partial, reduce
 from pathlib import Path
 
@@ -56,11 +57,20 @@ def run_case(case, dtype, device, rng, layout, run=lambda call: call()):
         check(got, values.quietly(case.oracle, *args, **kwargs))
 
 
-@pytest.mark.parametrize(
-    ("name", "dtype"),
-    [(name, dtype) for name, case in CASES.items() for dtype in case.dtypes],
-    ids=str,
-)
+def in_turn(choices_of, period):
+    """Every pair of a case and a choice. A software adapter takes `float32`, and one in `period`.
+
+    Each is a shader, and compiling them all there would take half of the suite's time.
+    """
+    for name, case in CASES.items():
+        choices, start = choices_of(case), zlib.crc32(name.encode())
+        for place, choice in enumerate(choices):
+            is_light = choice is nr.float32 or (start + place) % min(period, len(choices)) == 0
+            marks = () if is_light else pytest.mark.hardware
+            yield pytest.param(name, choice, marks=marks, id=f"{name}-{choice}")
+
+
+@pytest.mark.parametrize(("name", "dtype"), list(in_turn(lambda case: case.dtypes, 4)))
 def test_values(device, rng, name, dtype):
     run_case(CASES[name], dtype, device, rng, "contiguous")
 
@@ -69,8 +79,10 @@ def usual_dtype(case):
     return nr.float32 if nr.float32 in case.dtypes else case.dtypes[min(1, len(case.dtypes) - 1)]
 
 
-@pytest.mark.parametrize("layout", [name for name in values.LAYOUTS if name != "contiguous"])
-@pytest.mark.parametrize("name", CASES)
+STRIDED = [name for name in values.LAYOUTS if name != "contiguous"]
+
+
+@pytest.mark.parametrize(("name", "layout"), list(in_turn(lambda case: STRIDED, 2)))
 def test_layouts(device, rng, name, layout):
     run_case(CASES[name], usual_dtype(CASES[name]), device, rng, layout)
 

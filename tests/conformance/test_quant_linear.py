@@ -68,6 +68,7 @@ def test_every_count_of_rows(device, rng, kind):
 
 @pytest.mark.parametrize("dtype", [F32, F16, E4M3], ids=str)
 @pytest.mark.parametrize("kind", ["nf4-double", "mxfp4", "fp8"])
+@pytest.mark.hardware
 def test_every_input_dtype(device, rng, kind, dtype):
     q = weight(rng, kind, 576, 2880)
     for m in (1, 13, 65):
