@@ -61,6 +61,13 @@ def test_whole_results_are_exact(device):
     assert nr.special.gammaln(counts[1:3].copy()).tolist() == [0, 0]
 
 
+def test_subnormal_arguments(gpu):
+    tiny = nr.asarray([1e-310, -1e-310])
+    assert nr.special.gamma(tiny).tolist() == [math.inf, -math.inf]
+    expected = [310 * math.log(10)] * 2
+    assert nr.special.betaln(abs(tiny), nr.ones(2)).tolist() == pytest.approx(expected, 1e-12)
+
+
 def test_lost_digits_give_nan_and_never_a_wrong_number(gpu, rng):
     import mpmath
 

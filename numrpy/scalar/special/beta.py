@@ -24,8 +24,9 @@ def _positive_beta(a: Wide, b: Wide) -> Scaled:
     share = small / total
     # Where the share is too small for a float, large * log(1 - share) is -small.
     rest = select(share.high < 2.0**-70, -small, large * (1 - share).log())
-    exponent = small * (small.log() - total.log()) + rest
-    divisor = small.high * stirling_quotient(small.high, large.high)
+    log_small = small.log()
+    exponent = small * (log_small - total.log()) + (rest - log_small)
+    divisor = stirling_quotient(small.high, large.high)
     return Scaled(rough_divide(rough_divide(total.high, large.high), divisor), exponent)
 
 

@@ -117,8 +117,10 @@ def tgamma(x: Value) -> Value:
 
 @function
 def gamma(x: Value) -> Value:
-    result, whole = select(fl.iszero(x), fl.copysign(INF, x), tgamma(x)), is_whole(x)
-    return select(whole, select(x < 0, NAN, fl.rint(result)), result)  # factorials are exact
+    with when(fl.fabs(x) < epsilon(x) / 4):
+        leave(1 / x)
+    result = tgamma(x)
+    return select(is_whole(x), select(x < 0, NAN, fl.rint(result)), result)  # exact factorials
 
 
 @function
