@@ -59,7 +59,7 @@ def special() -> Iterator[Row]:
                 errors.append(checked_error(work()[:999], exact, 1e-6))
                 timers.append(_timer(work, device))
             timers.append(_timer(partial(getattr(cupyx.scipy.special, name), *arrays), "cuda"))
-            cuda, webgpu, peer = medians(*timers, rounds=3)
+            cuda, webgpu, peer = medians(*timers, rounds=5)
             label = f"{name} of 2^{power} {dtype}"
             yield Row(label, "CuPy", cuda, peer, 0.9, errors[0])
             yield Row(f"WebGPU {label}", "our CUDA", webgpu, cuda, 0.4, errors[1])

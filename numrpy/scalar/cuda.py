@@ -71,9 +71,7 @@ class CudaRenderer(Renderer):
                 return f"bit_cast<{type}>({args[0]})"
             case "select":
                 return "{} ? {} : {}".format(*args)
-            case "builtin" if value.detail in ("min", "max"):
-                return f"f{value.detail}{_SUFFIX[type.name]}({', '.join(args)})"
-            case "fma" | "horner" | "builtin":
+            case "fma" | "builtin":
                 return f"{value.detail or 'fma'}{_SUFFIX[type.name]}({', '.join(args)})"
             case "pack":
                 return f"{self.type_name(type)}{{{', '.join(args)}}}"

@@ -7,7 +7,17 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from numrpy.scalar.floats import bits, format_of
-from numrpy.scalar.ir import F32, F64, Type, Value, fma, function, polynomial, trace
+from numrpy.scalar.ir import (
+    F32,
+    F64,
+    Type,
+    Value,
+    fma,
+    function,
+    polynomial,
+    relaxed,
+    trace,
+)
 
 __all__: list[str] = []
 
@@ -86,7 +96,8 @@ FUSED = {
 
 def multiply_pairs(a: Pair, b: Pair) -> Pair:
     product, error = two_product(a[0], b[0])
-    return product, fma(a[0], b[1], fma(a[1], b[0], error))
+    with relaxed():
+        return product, fma(a[0], b[1], fma(a[1], b[0], error))
 
 
 def series(x: Value, coefficient: Callable[[int], Fraction], radius: float) -> Value:

@@ -24,6 +24,7 @@ from numrpy.scalar.ir import (
     fma,
     function,
     leave,
+    relaxed,
     rough_clamp,
     rough_divide,
     select,
@@ -49,7 +50,8 @@ def _exp_reach(type: Type) -> Fraction:
 def _nearest_ln2(x: Value) -> tuple[Value, Value]:
     """The count of ln 2 that is nearest to `x`, and `x`, both clamped to the reach. NaN is lost."""
     x = rough_clamp(x, -_exp_reach(x.type), _exp_reach(x.type))
-    return builtin("rint", x * (1 / LN2)), x
+    with relaxed():
+        return builtin("rint", x * (1 / LN2)), x
 
 
 def _exp_curve(r: Value) -> Value:
@@ -80,7 +82,9 @@ def exp(x: Value) -> Value:
     k, r = _nearest_ln2(x)
     head, rest = _ln2_parts(x.type)
     r = fma(k, -rest, fma(k, -head, r))
-    return fl.nan_if(fl.isnan(x), fl.ldexp(1 + fma(r * r, _exp_curve(r), r), k.to(I32)))
+    with relaxed():
+        near_one = fma(fma(_exp_curve(r), r, 1), r, 1)
+    return fl.nan_if(fl.isnan(x), fl.times_power_of_two(near_one, k.to(I32)))
 
 
 @function
@@ -103,18 +107,20 @@ def _reduce_near_one(x: Value) -> Pair:
     """`k` and `f` such that `|x| = 2**k * (1 + f)`, with `1 + f` within a factor of sqrt 2 of 1."""
     mantissa, exponent = fl.frexp(x)
     upper = fl.bits(mantissa) > fl.bits_of(math.sqrt(2), x.type)
-    return (exponent + upper.to(I32)).to(x.type), select(upper, mantissa * 0.5, mantissa) - 1
+    return (exponent + upper.to(I32)).to(x.type), fma(mantissa, select(upper, 0.5, x.type(1)), -1)
 
 
 def _log_plus(x: Value, small: Value) -> Value:
     """`log|x| + small` to about an ulp, for finite nonzero `x`."""
     k, f = _reduce_near_one(x)
     # log(1 + f) = 2 atanh(s), where s = f / (2 + f) and 2s = f - sf.
-    s = rough_divide(f, f + 2)
-    square = s * s
-    odd = series(square, lambda n: Fraction(2, 2 * n + 3), 0.0295)
     head, tail = _ln2_parts(x.type)
-    return fma(k, head, f + fma(s, fma(square, odd, -f), fma(k, tail, small)))
+    with relaxed():
+        s = rough_divide(f, f + 2)
+        square = s * s
+        odd = series(square, lambda n: Fraction(2, 2 * n + 3), 0.0295)
+        rest = fma(s, fma(square, odd, -f), fma(k, tail, small))
+    return fma(k, head, f + rest)
 
 
 @function
@@ -130,11 +136,14 @@ def log_pair(x: Value) -> Pair:
     square = multiply_pairs((s, s_low), (s, s_low))
     cube = multiply_pairs(square, (s, s_low))
     third = multiply_pairs(cube, constant_pair(Fraction(2, 3), type))
-    rest = cube[0] * square[0] * series(square[0], lambda n: Fraction(2, 2 * n + 5), 0.0295)
+    with relaxed():
+        rest = cube[0] * square[0] * series(square[0], lambda n: Fraction(2, 2 * n + 5), 0.0295)
     near, near_low = ordered_two_sum(s + s, third[0])
     head, tail = _ln2_parts(type)
     high, low = ordered_two_sum(k * head, near)
-    return ordered_two_sum(high, low + fma(k, tail, near_low + (s_low + s_low + third[1] + rest)))
+    with relaxed():
+        low = low + fma(k, tail, near_low + (s_low + s_low + third[1] + rest))
+    return ordered_two_sum(high, low)
 
 
 def _log_special_cases(x: Value, ordinary: Value) -> Value:

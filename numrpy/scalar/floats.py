@@ -125,7 +125,11 @@ def power_of_two(exponent: Value, type: Type) -> Value:
 def ldexp(x: Value, exponent: Value) -> Value:
     """`x * 2**exponent` in two steps, so that overflow and underflow happen only in the last."""
     reach = 2 * (format_of(x.type).bias - 1)
-    exponent = clamp(exponent, -reach, reach)
+    return times_power_of_two(x, clamp(exponent, -reach, reach))
+
+
+def times_power_of_two(x: Value, exponent: Value) -> Value:
+    """`ldexp`, for an exponent whose halves are those of normal numbers."""
     half = exponent >> 1
     return x * power_of_two(half, x.type) * power_of_two(exponent - half, x.type)
 

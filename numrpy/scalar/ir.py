@@ -2,7 +2,7 @@
 
 Float arithmetic means exactly what is written. Each `+`, `-` and `*` rounds once and is never
 rearranged or fused, and comparisons are false for NaN; the renderers see to that. Only `fma`,
-`polynomial` and `rough_divide` leave the hardware a choice. Integers wrap.
+the `rough_` functions and a `relaxed` block leave the hardware a choice. Integers wrap.
 """
 
 from __future__ import annotations
@@ -67,10 +67,11 @@ def _operator(op: str, *, reflected: bool = False) -> Callable[[Value, Operand],
 class Value:
     """The result of one operation. Python's operators on it record further operations."""
 
-    __slots__ = ("args", "detail", "op", "type")
+    __slots__ = ("args", "detail", "is_relaxed", "op", "type")
 
     def __init__(self, type: Type, op: str, args: Sequence[Value] = (), detail: Any = None) -> None:
         self.type, self.op, self.args, self.detail = type, op, tuple(args), detail
+        self.is_relaxed = False  # whether it and all its uses are in `relaxed` blocks
 
     __add__, __radd__ = _operator("+"), _operator("+", reflected=True)
     __sub__, __rsub__ = _operator("-"), _operator("-", reflected=True)
@@ -158,6 +159,7 @@ def _size(body: Sequence[Statement]) -> int:
 
 
 _block: ContextVar[list[Statement]] = ContextVar("scalar_ir_block")
+_relaxed: ContextVar[bool] = ContextVar("scalar_ir_relaxed", default=False)
 
 
 @contextmanager
@@ -169,7 +171,25 @@ def _recording(body: list[Statement]) -> Iterator[None]:
         _block.reset(token)
 
 
+@contextmanager
+def relaxed(enabled: bool = True) -> Iterator[None]:
+    """Lets a compiler fuse and regroup the block's float arithmetic, which spares WGSL its guards.
+
+    A result is guarded where a call or the code outside uses it directly, though not where it
+    leaves through a `Variable` or a `select`. Comparisons keep their meaning.
+    """
+    token = _relaxed.set(enabled)
+    try:
+        yield
+    finally:
+        _relaxed.reset(token)
+
+
 def _record(op: str, *values: Value) -> Statement:
+    used = values[0].args if op == "let" else values
+    if not _relaxed.get() or op == "return" or (op == "let" and values[0].op == "call"):
+        for value in used:
+            value.is_relaxed = False
     statement = Statement(op, values)
     _block.get().append(statement)
     return statement
@@ -177,6 +197,7 @@ def _record(op: str, *values: Value) -> Statement:
 
 def emit(type: Type, op: str, *args: Value, detail: Any = None) -> Value:
     value = Value(type, op, args, detail)
+    value.is_relaxed = _relaxed.get()
     _record("let", value)
     return value
 
@@ -216,11 +237,12 @@ def fma(a: Value, b: Operand, c: Operand) -> Value:
     return emit(a.type, "fma", a, coerce(b, a.type), coerce(c, a.type))
 
 
+@relaxed()
 def polynomial(x: Value, coefficients: Sequence[Number]) -> Value:
-    """By Horner's rule, constant term first. A compiler may fuse or regroup the inner steps."""
+    """By Horner's rule. The constant term comes first."""
     total = x.type(coefficients[-1])
-    for index in reversed(range(len(coefficients) - 1)):
-        total = emit(x.type, "horner" if index else "fma", total, x, x.type(coefficients[index]))
+    for coefficient in reversed(coefficients[:-1]):
+        total = fma(total, x, coefficient)
     return total
 
 
@@ -236,8 +258,8 @@ def builtin(name: str, x: Value) -> Value:
 
 def rough_clamp(x: Value, low: Number, high: Number) -> Value:
     """The hardware's minimum and maximum. NaN gives anything."""
-    raised = emit(x.type, "builtin", x, x.type(low), detail="max")
-    return emit(x.type, "builtin", raised, x.type(high), detail="min")
+    raised = emit(x.type, "builtin", x, x.type(low), detail="fmax")
+    return emit(x.type, "builtin", raised, x.type(high), detail="fmin")
 
 
 def lookup(table: Sequence[Number], index: Value, type: Type) -> Value:
@@ -328,7 +350,7 @@ def trace(name: str, body: Callable[..., Any], types: Sequence[Type], key: str =
     """Record `body`, called with one value of each type."""
     parameters = tuple(Value(type, "parameter") for type in types)
     statements: list[Statement] = []
-    with _recording(statements):
+    with _recording(statements), relaxed(False):
         leave(body(*parameters))
     return Function(name, key, parameters, statements, statements[-1].values[0].type)
 

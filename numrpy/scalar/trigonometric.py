@@ -16,7 +16,19 @@ from numrpy.scalar.exact import (
     two_sum,
 )
 from numrpy.scalar.integers import multiply_wide
-from numrpy.scalar.ir import F32, U32, Value, builtin, fma, function, leave, lookup, select, when
+from numrpy.scalar.ir import (
+    F32,
+    U32,
+    Value,
+    builtin,
+    fma,
+    function,
+    leave,
+    lookup,
+    relaxed,
+    select,
+    when,
+)
 
 __all__: list[str] = []
 
@@ -93,8 +105,9 @@ def sincos(x: Value) -> tuple[Value, Value]:
     odd = series(square, lambda n: Fraction((-1) ** (n + 1), math.factorial(2 * n + 3)), radius)
     even = series(square, lambda n: Fraction((-1) ** n, math.factorial(2 * n + 4)), radius)
     head, error = ordered_two_sum(x.type(1), square * -0.5)
-    sine = r + fma(r * square, odd, low * head)
-    cosine = head + fma(square * square, even, fma(-r, low, error))
+    with relaxed():
+        tails = fma(r * square, odd, low * head), fma(square * square, even, fma(-r, low, error))
+    sine, cosine = r + tails[0], head + tails[1]
     swap = (quadrant & 1) == 1
     sine, cosine = select(swap, cosine, sine), select(swap, sine, cosine)
     sine = fl.negate_if(((quadrant & 2) == 2) ^ fl.signbit(x), sine)

@@ -2,7 +2,7 @@
 
 Shader compilers assume there is no NaN, infinity or signed zero, and they rearrange sums. So each
 float result is passed through an exclusive-or with `params.zero`, a uniform that they cannot see
-through, and signs and NaN tests work on the bits.
+through, except inside a `relaxed` block. Signs and NaN tests work on the bits.
 """
 
 import math
@@ -16,6 +16,7 @@ from numrpy.scalar.render import Renderer
 __all__: list[str] = []
 
 _SUFFIX = {"i32": "i", "u32": "u", "i64": "li", "u64": "lu", "f32": "f", "f64": "lf"}
+_BUILTIN = {"rint": "round", "fmin": "min", "fmax": "max"}
 _BOOLEAN = {"&": "&", "|": "|", "^": "!=", "==": "=="}
 
 
@@ -56,15 +57,16 @@ class WgslRenderer(Renderer):
         type, op = value.type, value.op
         source = value.args[0].type
         word = unsigned(type)
-        if op in ("fma", "horner") and all(arg.op == "const" for arg in value.args):
+        is_constant = all(arg.op == "const" for arg in value.args)
+        if op == "fma" and is_constant:
             args[0] = self._hidden(type, f"bitcast<{word}>({args[0]})")  # naga cannot fold f64
         match op:
-            case "+" | "-" | "*" | "/" if type.kind == "f":
-                return self._hidden(type, f"bitcast<{word}>({args[0]} {op} {args[1]})")
-            case "fma":
-                return self._hidden(type, f"bitcast<{word}>(fma({', '.join(args)}))")
-            case "horner":
-                return f"fma({', '.join(args)})"
+            case "+" | "-" | "*" | "/" | "fma" if type.kind == "f":
+                text = f"fma({', '.join(args)})" if op == "fma" else f"({args[0]} {op} {args[1]})"
+                is_bare = value.is_relaxed and not is_constant
+                return text if is_bare else self._hidden(type, f"bitcast<{word}>({text})")
+            case "negate" if value.is_relaxed and type.kind == "f" and not is_constant:
+                return f"-{args[0]}"
             case "<" | "<=" | "==" if source.kind == "f":
                 unknown = [n for n, arg in zip(args, value.args, strict=True) if arg.op != "const"]
                 tests = [self._is_number(source, name) for name in unknown]
@@ -90,7 +92,7 @@ class WgslRenderer(Renderer):
             case "select":
                 return f"select({args[2]}, {args[1]}, {args[0]})"
             case "builtin":
-                return f"{'round' if value.detail == 'rint' else value.detail}({', '.join(args)})"
+                return f"{_BUILTIN.get(value.detail, value.detail)}({', '.join(args)})"
         return f"({args[0]} {op} {args[1]})"
 
     def declaration(self, value: Value, initial: str, *, mutable: bool) -> str:

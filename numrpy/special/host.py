@@ -25,7 +25,9 @@ def eval_legendre(n: Array, x: Array, whole: bool) -> Any:
     if is_whole.all():
         return result
     other = np.where(is_whole | (np.abs(n) > _MAX_DEGREE), np.nan, n)
-    return np.where(is_whole, result, scipy_special().eval_legendre(other, x) + 0 * other)
+    by_series = scipy_special().eval_legendre(other, x) + 0 * other
+    fractional = np.where(np.abs(x) < 1, lpmv(np.zeros(()), other, x, False), by_series)
+    return np.where(is_whole, result, fractional)
 
 
 def lpmv(m: Array, v: Array, x: Array, whole: bool) -> Any:

@@ -338,7 +338,7 @@ entry(
 )
 entry(
     nr.special.lpmv,
-    lambda m, v, x: mp.legenp(v, m, x),
+    exact.lpmv,
     lambda d: _legendre_points(d, d.whole(0, 60)),
     _legendre_envelope,
     edges=(0, 1, 2, 3, -1, -2),
@@ -346,7 +346,7 @@ entry(
 )
 entry(
     nr.special.lpmv,
-    lambda m, v, x: mp.legenp(v, m, x),
+    exact.lpmv,
     lambda d: _legendre_points(d, d.between(0, 20)),
     _legendre_envelope,
     edges=(0, 0.5, 1, -1, -0.25),

@@ -96,3 +96,9 @@ def hurwitz_zeta(s, q):
     """mpmath's error is absolute, so small values need more digits."""
     with mp.workdps(mp.mp.dps + int(s * mp.log10(max(q, 1)))):
         return mp.zeta(s, q)
+
+
+def lpmv(m, v, x):
+    """From the negative order by DLMF 14.9.3, since mpmath reaches a positive one by a limit."""
+    below = mp.legenp(v, -abs(m), x)
+    return below * (-1) ** m * mp.gamma(v + m + 1) * mp.rgamma(v - m + 1) if m > 0 else below

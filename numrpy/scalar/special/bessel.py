@@ -6,7 +6,7 @@ from fractions import Fraction
 from numrpy.scalar import floats as fl
 from numrpy.scalar.exact import series
 from numrpy.scalar.exponential import exp, log
-from numrpy.scalar.ir import Value, fma, function, leave, select, when
+from numrpy.scalar.ir import Value, fma, function, leave, relaxed, select, when
 from numrpy.scalar.special import coefficients as fits
 from numrpy.scalar.special.basics import INF, NAN, reciprocal, root
 from numrpy.scalar.trigonometric import sincos
@@ -22,12 +22,14 @@ def _with_parity(x: Value, order: int, value: Value) -> Value:
     return fl.negate_if(fl.signbit(x), value) if order else value
 
 
+@relaxed()
 def _first_kind_near(x: Value, order: int) -> Value:
     square = x * x
     curve = (fits.J0_NEAR, fits.J1_NEAR)[order](square)
     return _times_power(x, order, fma(square, curve, 0.5**order))
 
 
+@relaxed()
 def _hankel(x: Value, order: int) -> tuple[Value, Value]:
     """J and Y by DLMF 10.17.3, for `x >= 5`. No phase is subtracted from `x`: that would round."""
     scale = reciprocal(root(x))
@@ -50,6 +52,7 @@ def first_kind(x: Value, order: int) -> Value:
 
 
 @function
+@relaxed()
 def second_kind(x: Value, order: int) -> Value:
     with when(x < 5):  # DLMF 10.8.1
         singular = log(x) * _first_kind_near(x, order)
@@ -59,6 +62,7 @@ def second_kind(x: Value, order: int) -> Value:
     return _hankel(x, order)[1]
 
 
+@relaxed()
 def _growing_near(x: Value, order: int, reach: float) -> Value:
     """DLMF 10.25.2."""
 
@@ -84,6 +88,7 @@ def growing(x: Value, order: int, scaled: bool) -> Value:
 
 
 @function
+@relaxed()
 def decaying(x: Value, order: int, scaled: bool) -> Value:
     """K, or with `scaled` its product with `exp(x)`."""
     with when(x < 2):  # DLMF 10.31.1

@@ -5,7 +5,7 @@ import math
 from numrpy.scalar import floats as fl
 from numrpy.scalar.exact import two_product
 from numrpy.scalar.exponential import exp, log, log1p
-from numrpy.scalar.ir import Value, function, leave, select, when
+from numrpy.scalar.ir import Value, function, leave, relaxed, select, when
 from numrpy.scalar.special.basics import INF, exp_of_pair, reciprocal, root
 from numrpy.scalar.special.coefficients import (
     ERF_NEAR,
@@ -25,6 +25,7 @@ def _gaussian(x: Value, factor: float) -> Value:
     return exp_of_pair(two_product(x * factor, x))
 
 
+@relaxed()
 def scaled_tail(x: Value) -> Value:
     """`erfcx(x)`, for `x >= 0`."""
     r = select(fl.isinf(x), 0, reciprocal(x + 4))
@@ -32,6 +33,7 @@ def scaled_tail(x: Value) -> Value:
 
 
 @function
+@relaxed()
 def erf(x: Value) -> Value:
     with when(fl.fabs(x) < 1):
         leave(x * ERF_NEAR(x * x))

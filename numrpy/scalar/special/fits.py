@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from numrpy.scalar.floats import format_of
-from numrpy.scalar.ir import Type, Value, fma, polynomial
+from numrpy.scalar.ir import Type, Value, fma, polynomial, relaxed
 
 __all__: list[str] = []
 
@@ -19,6 +19,7 @@ class Fit(NamedTuple):
     high: float
     series: tuple[float, ...]
 
+    @relaxed()
     def __call__(self, x: Value) -> Value:
         scale = 2 / (self.high - self.low)
         return polynomial(fma(x, scale, -1 - self.low * scale), _monomials(self.series, x.type))

@@ -6,7 +6,17 @@ from fractions import Fraction
 from numrpy.scalar import floats as fl
 from numrpy.scalar.exact import constant_pair, series, two_product
 from numrpy.scalar.exponential import exp, log, log_pair
-from numrpy.scalar.ir import Value, Variable, fma, function, leave, rough_divide, select, when
+from numrpy.scalar.ir import (
+    Value,
+    Variable,
+    fma,
+    function,
+    leave,
+    relaxed,
+    rough_divide,
+    select,
+    when,
+)
 from numrpy.scalar.special.basics import (
     INF,
     NAN,
@@ -32,9 +42,12 @@ _DECISIVE = 400  # gamma is past every float from here on
 
 def log_gamma_1p(u: Value) -> Value:
     """`log(gamma(1 + u))`, for `u` in [0, 2]."""
-    return u * (u - 1) * LOG_GAMMA_NEAR(u)
+    below = u - 1
+    with relaxed():
+        return u * below * LOG_GAMMA_NEAR(u)
 
 
+@relaxed()
 def _stirling_remainder(x: Value) -> Value:
     """`gammaln(x) - ((x - 1/2) log(x) - x + log(2 pi) / 2)`, for `x >= 2`."""
     r = reciprocal(x)
@@ -42,6 +55,7 @@ def _stirling_remainder(x: Value) -> Value:
 
 
 @function
+@relaxed()
 def stirling_ratio(a: Value) -> Value:
     """`gamma(a + 1) / (a / e)**a`, which rises from 1 as `sqrt(2 pi a)`, for `a > 0`."""
     with when(a < 2):
@@ -91,9 +105,10 @@ def _gamma_factors(x: Value) -> tuple[Value, Value]:
     x = smaller(x, _DECISIVE)
     r, (high, low) = reciprocal(x), log_pair(x)
     exponent, error = two_product(x, high - 1)
-    rest = fma(r, STIRLING(r * r), fma(x, low, error))
-    small_exp = series(rest, lambda n: Fraction(1, math.factorial(n)), 0.042)
-    return SQRT_2PI * root(r) * small_exp, exp(0.5 * exponent)
+    with relaxed():
+        rest = fma(r, STIRLING(r * r), fma(x, low, error))
+        small_exp = series(rest, lambda n: Fraction(1, math.factorial(n)), 0.042)
+        return SQRT_2PI * root(r) * small_exp, exp(0.5 * exponent)
 
 
 @function
@@ -101,9 +116,9 @@ def _gamma_power(x: Value, inverts: bool) -> Value:
     """`gamma(x)` or its reciprocal, away from the poles."""
     positive, half = _gamma_factors(fl.fabs(x))
     factor = Variable(positive)
-    with when(x < 0):  # DLMF 5.5.3
+    with when(fl.signbit(x)):  # DLMF 5.5.3
         factor.set((positive * x) * (sinpi(x) * (-1 / math.pi)))
-    with when((x < 0) ^ inverts):
+    with when(fl.signbit(x) ^ inverts):
         inverse = reciprocal(half)
         leave(inverse * reciprocal(factor.get()) * inverse)
     return half * factor.get() * half
@@ -120,7 +135,9 @@ def gamma(x: Value) -> Value:
     with when(fl.fabs(x) < epsilon(x) / 4):
         leave(1 / x)
     result = tgamma(x)
-    return select(is_whole(x), select(x < 0, NAN, fl.rint(result)), result)  # exact factorials
+    with when(is_whole(x)):
+        leave(select(x < 0, NAN, fl.rint(result)))  # so that factorials are exact
+    return result
 
 
 @function
@@ -142,7 +159,8 @@ def _digamma_positive(x: Value) -> Value:
         u = select(x < 1, x, x - 1)
         high, low = constant_pair(_DIGAMMA_ROOT - 1, x.type)
         leave(((u - high) - low) * DIGAMMA_NEAR(u) - select(x < 1, r, 0))
-    return log(x) - r * fma(r, DIGAMMA_FAR(r * r), 0.5)
+    with relaxed():
+        return log(x) - r * fma(r, DIGAMMA_FAR(r * r), 0.5)
 
 
 @function

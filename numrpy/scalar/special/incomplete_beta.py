@@ -16,6 +16,7 @@ from numrpy.scalar.ir import (
     function,
     leave,
     loop,
+    relaxed,
     rough_divide,
     select,
     when,
@@ -97,6 +98,7 @@ def _log_normalizer(a: Value, b: Value) -> Wide:
     return wide_log(b + _SHIFT + a) * a - (Wide.of(a) / b + 1).log() + rest
 
 
+@relaxed()
 def _saddle_point(a: Value, b: Value, gap: Value, distance: Value) -> Value:
     """The first two terms of DLMF 8.18.9, with the correction's cancellation done in the series."""
     n = a + b

@@ -14,6 +14,7 @@ from numrpy.scalar.ir import (
     function,
     leave,
     loop,
+    relaxed,
     rough_divide,
     select,
     when,
@@ -48,6 +49,7 @@ def _jacobian_series(count: int) -> list[Fraction]:
     return inverse
 
 
+@relaxed()
 def _uniform_correction(a: Value, eta: Value) -> Value:
     """The sum in DLMF 8.12.7, by powers of `eta`, for `a >= 10` and `|eta| <= 1`.
 
@@ -73,7 +75,7 @@ def _gamma_tail(a: Value, x: Value, log_x: Wide) -> Tail:
     distance, scale = deviance(a, gap, log_x - wide_log(a)), reciprocal(stirling_ratio(a))
     is_upper, factor = x >= a, Variable(a.type(0))
     is_central = (a >= 10) & (distance.high < 0.5 * a) & (x > 0.3 * a) & (x < 2.4 * a)
-    with when(is_central):  # DLMF 8.12.3
+    with when(is_central), relaxed():  # DLMF 8.12.3
         eta = fl.negate_if(~is_upper, root(rough_divide(2 * distance.high, a)))
         correction = fl.negate_if(~is_upper, _uniform_correction(a, eta))
         factor.set(fma(scale, correction, 0.5 * scaled_tail(root(distance.high))))
@@ -83,7 +85,7 @@ def _gamma_tail(a: Value, x: Value, log_x: Wide) -> Tail:
             (gap.high + 1) * r, lambda k: (k * r * ((a - k) * r), fma(k, 2, gap.high + 1) * r), 200
         )
         factor.set(select(x > 2.0**100, r, rough_divide(a * scale * r, fraction)))
-    with when(~is_central & ~is_upper):  # DLMF 8.11.4
+    with when(~is_central & ~is_upper), relaxed():  # DLMF 8.11.4
         term, total = Variable(a.type(1)), Variable(a.type(0))
         with loop(100) as count:
             term.set(term.get() * rough_divide(x, a + (count + 1).to(a.type)))

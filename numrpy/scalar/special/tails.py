@@ -21,6 +21,7 @@ from numrpy.scalar.ir import (
     function,
     leave,
     loop,
+    relaxed,
     rough_divide,
     select,
     when,
@@ -53,13 +54,15 @@ def deviance(a: Value, gap: Wide, log_ratio: Wide) -> Wide:
     mean = gap.scaled(0.5) + a
     with when(fl.fabs(gap.high) < 0.2 * mean.high):  # log(x / a) = 2 atanh(s)
         s = gap.scaled(0.5) / mean
-        square = s.high * s.high
-        odd = series(square, lambda n: Fraction(2, 2 * n + 3), 0.01)
+        with relaxed():
+            square = s.high * s.high
+            odd = series(square, lambda n: Fraction(2, 2 * n + 3), 0.01)
         leave(gap * s - (a * s.high) * square * odd)
     result = gap - log_ratio * a
     return select(result.high < 2.0**100, result, result.like(2.0**100))
 
 
+@relaxed()
 def continued_fraction(
     first: Value, terms: Callable[[Value], tuple[Value, Value]], limit: int
 ) -> Value:
@@ -86,6 +89,7 @@ def continued_fraction(
     return select(has_settled(), first + total.get(), NAN)
 
 
+@relaxed()
 def alternating_sum(a: Value, ratio: Callable[[Value], Value]) -> Value:
     """The sum over `k >= 1` of `ratio(1) ... ratio(k) / (a + k)`, which converges as `2**-k`."""
     term, total = Variable(a.type(1)), Variable(a.type(0))

@@ -14,7 +14,17 @@ from typing import Any
 from numrpy.scalar import exponential
 from numrpy.scalar import floats as fl
 from numrpy.scalar.exact import constant_pair, multiply_pairs, ordered_two_sum, two_product, two_sum
-from numrpy.scalar.ir import Compound, Operand, Type, Value, fma, function, rough_divide, select
+from numrpy.scalar.ir import (
+    Compound,
+    Operand,
+    Type,
+    Value,
+    fma,
+    function,
+    relaxed,
+    rough_divide,
+    select,
+)
 from numrpy.scalar.special.basics import exp_of_pair, reciprocal, sinpi
 
 __all__: list[str] = []
@@ -107,7 +117,9 @@ class Wide(Fields):
 @function
 def _wide_add(a: Wide, b: Wide) -> Wide:
     total, error = two_sum(a.high, b.high)
-    return Wide(*ordered_two_sum(total, error + (a.low + b.low)))
+    with relaxed():
+        error = error + (a.low + b.low)
+    return Wide(*ordered_two_sum(total, error))
 
 
 @function
