@@ -18,9 +18,13 @@ _DESCRIBING = frozenset({"can_cast", "finfo", "iinfo", "result_type", "shares_me
 _CONVERTING = frozenset({"array", "asarray", "astype"})  # they may have to cast before moving
 
 
+def _is_sparse(kind: object) -> bool:
+    return hasattr(kind, "toarray") and hasattr(kind, "on")
+
+
 def _moved(value: Any, device: Device) -> Any:
-    # A QuantizedTensor is known by its method, since it belongs to a layer above this one.
-    if isinstance(value, Tensor) or hasattr(type(value), "dequantize"):
+    # Quantized and sparse arrays are known by their methods, since they belong to higher layers.
+    if isinstance(value, Tensor) or hasattr(type(value), "dequantize") or _is_sparse(type(value)):
         return value.on(device)
     if type(value) in (list, tuple) and nested_tensors("Tensor.on", value):
         return type(value)(_moved(item, device) for item in value)
@@ -28,7 +32,7 @@ def _moved(value: Any, device: Device) -> Any:
 
 
 def _bound(function: Callable[..., Any], device: Device) -> Callable[..., Any]:
-    @functools.wraps(function)
+    @functools.wraps(function, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
         if function.__name__ in _CONVERTING and kwargs.get("device") is None:
             kwargs["device"] = device
@@ -54,7 +58,7 @@ class BoundNamespace:
         member = getattr(self._module, name)
         if isinstance(member, ModuleType):
             member = BoundNamespace(member, self._device)
-        elif inspect.isfunction(member):
+        elif inspect.isfunction(member) or _is_sparse(member):
             member = _bound(member, self._device)
         elif member is Stream:
             member = functools.partial(Stream, self._device)

@@ -4,23 +4,17 @@ from typing import Any
 
 from numrpy import layout
 from numrpy.core.tensor import Tensor
-from numrpy.errors import ShapeError
 from numrpy.ops import reductions
 from numrpy.ops.gather import take
 from numrpy.ops.logic import greater_equal, less_equal
 from numrpy.ops.nonzero import flatnonzero
 from numrpy.sparse import ops
-from numrpy.sparse.arrays import SparseArray, as_sparse
+from numrpy.sparse.arrays import SparseArray
+from numrpy.sparse.construction import diagonal_length
+from numrpy.sparse.operands import as_matrix
 from numrpy.sparse.structure import Pattern
 
 __all__ = ["tril", "triu"]
-
-
-def as_matrix(op: str, a: Any) -> SparseArray:
-    matrix = as_sparse(a)
-    if matrix.ndim != 2:
-        raise ShapeError(f"{op}: shape {matrix.shape} is not a matrix; reshape it to two axes")
-    return matrix
 
 
 def _offset(op: str, a: SparseArray, k: int) -> int:
@@ -33,8 +27,7 @@ def _diagonal_entries(a: SparseArray, k: int) -> Pattern:
     structure, k = a._structure, -k if a._is_turned else k
 
     def find() -> Pattern:
-        rows, columns = structure.shape
-        length = max(min(rows + min(k, 0), columns - max(k, 0)), 0)
+        length = diagonal_length(structure.shape, k)
         positions = flatnonzero(structure.indices - structure.rows == k).astype(structure.dtype)
         places = take(structure.rows if k >= 0 else structure.indices, positions)
         indptr, members, _ = ops.group(places, positions, count=length)
@@ -47,6 +40,10 @@ def diagonal(a: SparseArray, k: int = 0) -> Tensor:
     """The dense vector of the elements (i, i + k)."""
     a = as_matrix("diagonal", a)
     return _diagonal_entries(a, _offset("diagonal", a, k)).sums(a.data)
+
+
+def trace(a: SparseArray, offset: int = 0) -> Tensor:
+    return diagonal(a, offset).sum()
 
 
 def has_full_diagonal(a: SparseArray) -> bool:

@@ -19,7 +19,7 @@ from numrpy.ops.sorting import argsort, sort_with_indices
 __all__: list[str] = []
 
 
-def _product_dtype(a: Spec, b: Spec) -> DType:
+def product_dtype(a: Any, b: Any) -> DType:
     return dt.arithmetic_dtype(dt.promote_pair(a.dtype, b.dtype))
 
 
@@ -27,7 +27,7 @@ class Product(Op):
     """Compressed rows times a vector or a matrix."""
 
     def rule(self, runtime: Runtime, indptr: Spec, indices: Spec, data: Spec, x: Spec) -> Signature:
-        dtype = _product_dtype(data, x)
+        dtype = product_dtype(data, x)
         return Signature(dtype, make_spec(runtime, dtype, (indptr.size - 1, *x.shape[1:])))
 
 
@@ -37,7 +37,7 @@ class TransposedProduct(Op):
     def rule(
         self, runtime: Runtime, indptr: Spec, indices: Spec, data: Spec, x: Spec, *, columns: int
     ) -> Signature:
-        dtype = _product_dtype(data, x)
+        dtype = product_dtype(data, x)
         return Signature(dtype, make_spec(runtime, dtype, (columns, *x.shape[1:])))
 
 
@@ -47,7 +47,7 @@ class SampledProduct(Op):
     def rule(
         self, runtime: Runtime, indptr: Spec, indices: Spec, left: Spec, right: Spec
     ) -> Signature:
-        dtype = _product_dtype(left, right)
+        dtype = product_dtype(left, right)
         return Signature(dtype, make_spec(runtime, dtype, indices.shape))
 
 
@@ -93,7 +93,12 @@ def row_starts(rows: Tensor, count: int) -> Tensor:
     return searchsorted(rows, every).astype(rows.dtype, copy=False)
 
 
-def row_major_order(rows: Tensor, columns: Tensor) -> Tensor:
+def row_major_order(rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> Tensor:
+    """A stable sort, by one key where an integer holds that."""
+    for dtype in (dt.int32, rows.runtime.defaults.signed):
+        if max(shape[0], 1) * shape[1] < 2 ** (8 * dtype.itemsize - 1):
+            keys = rows.astype(dtype, copy=False) * shape[1] + columns
+            return argsort(keys).astype(rows.dtype, copy=False)
     by_column = argsort(columns).astype(rows.dtype, copy=False)
     return take(by_column, argsort(take(rows, by_column)))
 
@@ -125,11 +130,12 @@ class Group(Routine):
 class SortRows(Routine):
     """The indices in ascending order within each row, and where each came from."""
 
-    def outcome(self, runtime: Runtime, indptr: Spec, indices: Spec) -> Outcome:
+    def outcome(self, runtime: Runtime, indptr: Spec, indices: Spec, *, columns: int) -> Outcome:
         return Outcome(indices.dtype, (make_spec(runtime, indices.dtype, indices.shape),) * 2)
 
-    def decomposition(self, indptr: Tensor, indices: Tensor) -> Any:
-        order = row_major_order(expand(indptr, count=indices.size), indices)
+    def decomposition(self, indptr: Tensor, indices: Tensor, *, columns: int) -> Any:
+        rows = expand(indptr, count=indices.size)
+        order = row_major_order(rows, indices, (indptr.size - 1, columns))
         return take(indices, order), order
 
 

@@ -14,6 +14,7 @@ from contextlib import nullcontext
 from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 from numrpy import dtypes as dt
+from numrpy import layout
 from numrpy.core import recording
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
@@ -42,9 +43,9 @@ def index_dtype(shape: Size, nnz: int) -> DType:
     return dt.int32 if max(shape) + nnz < 2**31 - 2**20 else dt.int64
 
 
-def _frozen(indices: Tensor, dtype: DType) -> Tensor:
+def frozen(indices: Tensor, dtype: DType) -> Tensor:
     indices = ascontiguousarray(indices.astype(dtype, copy=False))
-    return view(indices, indices.shape, (1,), readonly=True)
+    return view(indices, indices.shape, layout.dense_strides(indices.shape), readonly=True)
 
 
 def owner_of(indices: object) -> Any:
@@ -71,7 +72,7 @@ class Structure(ABC):
     def __init__(self, shape: Size, indices: Tensor, *, canonical: bool) -> None:
         self.shape, self.nnz, self.device = shape, indices.size, indices.device
         self.dtype = indices.runtime.require("sparse", index_dtype(shape, self.nnz))
-        self.indices = _frozen(indices, self.dtype)  # each entry's column
+        self.indices = frozen(indices, self.dtype)  # each entry's column
         self._known: dict[Hashable, Any] = {"order": (True, True)} if canonical else {}
         self._is_recorded = recording.current.get() is not None
         _owners[id(self.indices)] = self
@@ -131,14 +132,18 @@ class Structure(ABC):
             return Rearranged(self, None)
         return self.remembered("canonical", self._merge)
 
+    def run_starts(self) -> Tensor:
+        """Of sorted entries: where each run of duplicates starts, and the last ends."""
+        rows, columns = self.rows, self.indices
+        is_boundary = creation.ones(self.nnz + 1, dt.bool_, device=self.device)
+        is_boundary[1:-1] = (rows[1:] != rows[:-1]) | (columns[1:] != columns[:-1])
+        return flatnonzero(is_boundary)
+
     def _merge(self) -> Rearranged[Self]:
         ordered, order, _ = self.sorted()
         if ordered.is_canonical:
             return Rearranged(ordered, order)
-        rows, columns = ordered.rows, ordered.indices
-        is_boundary = creation.ones(self.nnz + 1, dt.bool_, device=self.device)
-        is_boundary[1:-1] = (rows[1:] != rows[:-1]) | (columns[1:] != columns[:-1])
-        starts = flatnonzero(is_boundary)
+        starts = ordered.run_starts()
         members = self.positions() if order is None else order
         runs = Pattern((starts.size - 1, self.nnz), starts, members)
         return Rearranged(ordered.selected(starts[:-1], canonical=True), None, runs)
@@ -164,7 +169,7 @@ class Pattern(Structure):
         self, shape: Size, indptr: Tensor, indices: Tensor, *, canonical: bool = False
     ) -> None:
         super().__init__(shape, indices, canonical=canonical)
-        self.indptr = _frozen(indptr, self.dtype)
+        self.indptr = frozen(indptr, self.dtype)
 
     @staticmethod
     def of(indptr: Tensor, indices: Tensor, columns: int) -> Pattern:
@@ -177,7 +182,7 @@ class Pattern(Structure):
     @property
     def rows(self) -> Tensor:
         return self.remembered(
-            "rows", lambda: _frozen(ops.expand(self.indptr, count=self.nnz), self.dtype)
+            "rows", lambda: frozen(ops.expand(self.indptr, count=self.nnz), self.dtype)
         )
 
     def grouped(self) -> Rearranged[Pattern]:
@@ -193,7 +198,7 @@ class Pattern(Structure):
         return type(self)(self.shape, *moved, canonical=self.is_known_canonical)
 
     def _sort(self) -> Rearranged[Self]:
-        indices, order = ops.sort_rows(self.indptr, self.indices)
+        indices, order = ops.sort_rows(self.indptr, self.indices, columns=self.shape[1])
         return Rearranged(type(self)(self.shape, self.indptr, indices), order)
 
     def sums(self, x: Tensor) -> Tensor:
@@ -201,7 +206,7 @@ class Pattern(Structure):
         if x.dtype in dt.COMPLEX:  # a complex product with 1 would turn an infinity into NaN
             return polar.complex(self.sums(x.real), self.sums(x.imag))
         ones = broadcast_to(creation.ones((), x.dtype, device=self.device), (self.nnz,))
-        return ops.product(self.indptr, self.indices, ones, x)
+        return ops.product(self.indptr, self.indices, ones, x).astype(x.dtype, copy=False)
 
 
 class Coordinates(Structure):
@@ -209,7 +214,7 @@ class Coordinates(Structure):
         self, shape: Size, rows: Tensor, columns: Tensor, *, canonical: bool = False
     ) -> None:
         super().__init__(shape, columns, canonical=canonical)
-        self._rows = _frozen(rows, self.dtype)
+        self._rows = frozen(rows, self.dtype)
 
     @property
     def rows(self) -> Tensor:
@@ -233,6 +238,6 @@ class Coordinates(Structure):
         return type(self)(self.shape, *moved, canonical=self.is_known_canonical)
 
     def _sort(self) -> Rearranged[Self]:
-        order = ops.row_major_order(self.rows, self.indices)
+        order = ops.row_major_order(self.rows, self.indices, self.shape)
         moved = take(self.rows, order), take(self.indices, order)
         return Rearranged(type(self)(self.shape, *moved), order)

@@ -18,10 +18,16 @@ from numrpy.core.runtime import Array
 from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.sparse import ops
+from numrpy.sparse.merging import combine
+from numrpy.sparse.sparse_products import sparse_product
+from numrpy.sparse.structure import Size, index_dtype
 
 __all__: list[str] = []
 
 _BLOCK = 1 << 16  # terms of a sampled product at a time, which stay in cache
+_SPARE_COLUMNS = 1 << 24  # SciPy's product of two matrices takes memory for every column
+_NUMBERS = (*dt.INTEGERS, dt.float32, dt.float64, *dt.COMPLEX)
+_COMBINATIONS = {"add": "csr_plus_csr", "subtract": "csr_minus_csr", "multiply": "csr_elmul_csr"}
 
 
 @cache
@@ -54,11 +60,13 @@ def _rows(indptr: Array) -> Array:
 
 @planner(ops.sampled_product.name, "cpu")
 def plan_sampled_product(call: Call) -> Launch:
-    working = dt.working_dtype(call.dtype)
+    working, width = dt.working_dtype(call.dtype), (*call.operands[2].shape, 1)[1]
 
     def compute(out: Array, indptr: Array, indices: Array, left: Array, right: Array) -> None:
-        left, right = (np.ascontiguousarray(x, working).reshape(len(x), -1) for x in (left, right))
-        rows, step = _rows(indptr), max(_BLOCK // max(left.shape[1], 1), 1)
+        left, right = (
+            np.ascontiguousarray(x, working).reshape(len(x), width) for x in (left, right)
+        )
+        rows, step = _rows(indptr), max(_BLOCK // max(width, 1), 1)
         for first in range(0, out.size, step):
             part = slice(first, first + step)
             out[part] = np.einsum(
@@ -86,8 +94,44 @@ def group(rows: Tensor, columns: Tensor, *, count: int) -> tuple[Tensor, ...]:
 
 
 @driver(ops.sort_rows.name, "cpu")
-def sort_rows(indptr: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
+def sort_rows(indptr: Tensor, indices: Tensor, *, columns: int) -> tuple[Tensor, Tensor]:
     result, order = indices.copy(), _fresh(indices, indices.size)
     order._data[:] = np.arange(indices.size, dtype=indices.dtype)
     _loops().csr_sort_indices(indptr.size - 1, indptr._data, result._data, order._data)
     return result, order
+
+
+def _arrays(both: tuple[Tensor, ...], shape: Size, most: int) -> tuple[list[Array], list[Array]]:
+    """The parts of two arrays in common dtypes, and room for a result of `most` entries."""
+    indexing = np.result_type(index_dtype(shape, most), both[0].dtype, both[3].dtype)
+    dtypes = indexing, indexing, ops.product_dtype(both[2], both[5])
+    inputs = [np.ascontiguousarray(x._data, d) for x, d in zip(both, dtypes * 2, strict=True)]
+    sizes = shape[0] + 1, most, most
+    return inputs, [np.empty(size, dtype) for size, dtype in zip(sizes, dtypes, strict=True)]
+
+
+def _trimmed(runtime: Any, results: list[Array]) -> tuple[Tensor, ...]:
+    for array in results[1:]:
+        array.resize(results[0][-1], refcheck=False)
+    for array in results:
+        runtime.count_allocation(array)
+    return tuple(map(runtime.from_host, results))
+
+
+@driver(combine.name, "cpu", dtypes=_NUMBERS)
+def combine_rows(*both: Tensor, columns: int, name: str) -> tuple[Tensor, ...]:
+    shape = both[0].size - 1, columns
+    inputs, results = _arrays(both, shape, both[1].size + both[4].size)
+    getattr(_loops(), _COMBINATIONS[name])(*shape, *inputs, *results)
+    return _trimmed(both[0].runtime, results)
+
+
+@driver(sparse_product.name, "cpu", dtypes=(dt.bool_, *_NUMBERS))
+def multiply_rows(*both: Tensor, columns: int) -> tuple[Tensor, ...]:
+    if columns > _SPARE_COLUMNS + 16 * sum(x.size for x in both):
+        return sparse_product.decomposition(*both, columns=columns)  # type: ignore[no-any-return]
+    shape = both[0].size - 1, columns
+    structures = [x._data for x in (*both[:2], *both[3:5])]
+    inputs, results = _arrays(both, shape, _loops().csr_matmat_maxnnz(*shape, *structures))
+    _loops().csr_matmat(*shape, *inputs, *results)
+    return _trimmed(both[0].runtime, results)
