@@ -7,3 +7,16 @@ __device__ inline Index index_of(Raw raw, Index most) {
 }
 
 __device__ inline auto rounded(State sum) { return finish(sum, {}); }
+
+// For its first member, the sum over a team of threads that lie `spacing` apart.
+__device__ inline State team_sum(State sum, int team, int spacing) {
+  __shared__ State sums[THREADS];
+  const int member = threadIdx.x / spacing % team;
+  for (int half = team / 2; half > 0; half /= 2) {
+    sums[threadIdx.x] = sum;
+    __syncthreads();
+    if (member < half) sum = combine(sum, sums[threadIdx.x + half * spacing]);
+    __syncthreads();
+  }
+  return sum;
+}

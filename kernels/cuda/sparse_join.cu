@@ -4,7 +4,6 @@ $include interface.cuh
 $include sparse.cuh
 
 KERNEL(__launch_bounds__(THREADS)) {
-  __shared__ State sums[THREADS];
   const Index row = index_of(p.cut_rows[blockIdx.x / p.blocks], p.rows - 1);
   const int thread = threadIdx.x, side = p.side, member = thread / side, team = THREADS / side;
   const Index column = blockIdx.x % p.blocks * side + thread % side;
@@ -15,11 +14,6 @@ KERNEL(__launch_bounds__(THREADS)) {
     for (Index tile = first + member; tile <= last; tile += team)
       sum = combine(sum, p.parts[(2 * tile + (tile < last)) * p.width + column]);
   }
-  for (int half = team / 2; half > 0; half /= 2) {
-    sums[thread] = sum;
-    __syncthreads();
-    if (member < half) sum = combine(sum, sums[thread + half * side]);
-    __syncthreads();
-  }
+  sum = team_sum(sum, team, side);
   if (member == 0 && column < p.width) p.store_out(row * p.width + column, rounded(sum));
 }

@@ -6,7 +6,6 @@ $include sparse.cuh
 constexpr int LANES = ${lanes};
 
 KERNEL(__launch_bounds__(THREADS)) {
-  __shared__ State sums[THREADS];
   const int thread = threadIdx.x, team = p.team, member = thread % team;
   const Index entry = (Index)blockIdx.x * (THREADS / team) + thread / team;
   State sum = identity();
@@ -20,11 +19,6 @@ KERNEL(__launch_bounds__(THREADS)) {
       for (int i = 0; i < LANES; ++i) sum = combine(sum, lift(0u, a[i], b[i]));
     }
   }
-  for (int half = team / 2; half > 0; half /= 2) {
-    sums[thread] = sum;
-    __syncthreads();
-    if (member < half) sum = combine(sum, sums[thread + half]);
-    __syncthreads();
-  }
+  sum = team_sum(sum, team, 1);
   if (member == 0 && entry < p.nnz) p.store_out(entry, rounded(sum));
 }

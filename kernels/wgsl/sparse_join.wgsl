@@ -3,8 +3,6 @@
 $include interface.wgsl
 $include sparse.wgsl
 
-var<workgroup> sums: array<State, THREADS>;
-
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
   let group = group_index(id);
@@ -21,11 +19,6 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
       sum = combine(sum, load_parts((2u * tile + u32(tile < last)) * params.width + column));
     }
   }
-  for (var half = team / 2u; half > 0u; half /= 2u) {
-    sums[thread] = sum;
-    workgroupBarrier();
-    if (member < half) { sum = combine(sum, sums[thread + half * params.side]); }
-    workgroupBarrier();
-  }
+  sum = team_sum(sum, thread, team, params.side);
   if (member == 0u && column < params.width) { store_out(row * params.width + column, rounded(sum)); }
 }

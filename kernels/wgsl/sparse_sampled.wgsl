@@ -5,8 +5,6 @@ $include sparse.wgsl
 
 const LANES = ${lanes}u;
 
-var<workgroup> sums: array<State, THREADS>;
-
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
   let member = thread % params.team;
@@ -23,11 +21,6 @@ $for i in range(lanes)
 $end
     }
   }
-  for (var half = params.team / 2u; half > 0u; half /= 2u) {
-    sums[thread] = sum;
-    workgroupBarrier();
-    if (member < half) { sum = combine(sum, sums[thread + half]); }
-    workgroupBarrier();
-  }
+  sum = team_sum(sum, thread, params.team, 1u);
   if (member == 0u && entry < params.nnz) { store_out(entry, rounded(sum)); }
 }

@@ -1,6 +1,6 @@
 """Two arrays of one shape in CSR, combined element by element over the union of their entries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from numrpy.core.dispatch import public_function
@@ -60,7 +60,8 @@ def parts(a: SparseArray) -> tuple[Tensor, Tensor, Tensor]:
     return a.indptr, a.indices, a.data
 
 
-def from_parts(indptr: Tensor, indices: Tensor, data: Tensor, columns: int) -> SparseArray:
+def from_parts(three: Sequence[Tensor], columns: int) -> SparseArray:
+    indptr, indices, data = three
     return assembled(Pattern.of(indptr, indices, columns), data)
 
 
@@ -77,7 +78,7 @@ class OfTwoArrays(Routine):
 
 class Combine(OfTwoArrays):
     def decomposition(self, *both: Tensor, columns: int, name: str) -> Any:
-        a, b = from_parts(*both[:3], columns), from_parts(*both[3:], columns)
+        a, b = from_parts(both[:3], columns), from_parts(both[3:], columns)
         return parts(_over_union(public_function(name), a, b))
 
 

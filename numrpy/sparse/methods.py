@@ -58,7 +58,7 @@ class Methods:
     dot, multiply = __matmul__, __mul__
 
     __lt__, __le__, __gt__, __ge__ = map(_paired, "less less_equal greater greater_equal".split())
-    __eq__, __ne__ = map(_paired, ("equal", "not_equal"))  # type: ignore[assignment]
+    __eq__, __ne__ = map(_paired, ("equal", "not_equal"))
     __hash__ = None  # type: ignore[assignment]
     maximum, minimum = map(_paired, ("maximum", "minimum"))
 

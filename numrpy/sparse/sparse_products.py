@@ -61,7 +61,7 @@ def in_blocks(multiply: Callable[..., SparseArray], a: SparseArray, b: SparseArr
 
 def factors(both: tuple[Tensor, ...], columns: int) -> tuple[SparseArray, SparseArray]:
     """From the routine's operands."""
-    return from_parts(*both[:3], both[3].size - 1), from_parts(*both[3:], columns)  # type: ignore[call-arg]
+    return from_parts(both[:3], both[3].size - 1), from_parts(both[3:], columns)
 
 
 class SparseProduct(OfTwoArrays):

@@ -61,17 +61,14 @@ def _schedule(pattern: Pattern, stride: int, slack: int) -> Schedule:
     return Schedule(stack([rows, entries], axis=1), cut_rows if cut_rows.size else None)
 
 
-def _sums(call: Call, first: Spec, second: Spec) -> dict[str, Any]:
+def summing(call: Call, first: Spec, second: Spec) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The functions and slots of a kernel that sums products of these two operands' elements."""
     working = dt.working_dtype(call.dtype)
     traced = reducers.trace(reducers.DOT, (first.dtype, second.dtype), working, call.dtype, U32)
-    return traced._asdict()
-
-
-def _slots(call: Call, functions: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "state": functions["identity"].result,
+    return traced._asdict(), {
+        "state": traced.identity.result,
         "long_indices": call.operands[1].dtype == dt.int64,
-        "long_sums": reducers.divisor_dtype(call.dtype) == dt.float64,
+        "long_sums": reducers.divisor_dtype(working) == dt.float64,
     }
 
 
@@ -88,7 +85,7 @@ def _lanes(call: Call, *matrices: Spec) -> int:
     return 4 if fits else 2 if call.runtime.backend == "cuda" else 1
 
 
-def _row_port(name: str, x: Spec, lanes: int, *, writes: bool = False) -> Port:
+def row_port(name: str, x: Spec, lanes: int, *, writes: bool = False) -> Port:
     return lane_port(name, x, lanes, x.strides[1], x.strides[:1], writes=writes)
 
 
@@ -102,8 +99,8 @@ def plan_product(call: Call) -> Launch | Allocating:
     runtime, (indptr, indices, data, x), result = call.runtime, call.operands, call.result
     if _is_by_columns(x):
         return _with_rows_contiguous(ops.product)
-    functions = _sums(call, data, x)
-    slots, state_bytes = _slots(call, functions), max(dt.working_dtype(call.dtype).itemsize, 4)
+    functions, slots = summing(call, data, x)
+    state_bytes = max(dt.working_dtype(call.dtype).itemsize, 4)
     (rows, width), columns = (*result.shape, 1)[:2], x.shape[0]
     length = rows + indices.size
     runtime.check_index_range("sparse.matmul", length)
@@ -121,7 +118,7 @@ def plan_product(call: Call) -> Launch | Allocating:
         groups = ceil_div(ceil_div(length, stride) * chunks, threads)
         file, shape = "sparse_matrix", {"lanes": lanes}
         fields |= {"chunks": chunks, "out_step": 1, "x_step": x.strides[1]}
-        out, source = _row_port("out", result, lanes, writes=True), _row_port("x", x, lanes)
+        out, source = row_port("out", result, lanes, writes=True), row_port("x", x, lanes)
     fields |= {"tiles": ceil_div(length, stride), "stride": stride}
     parts = make_spec(runtime, dt.uint8, (fields["tiles"] * 2 * width * state_bytes,))
     wide = indices.dtype == dt.int64 or needs_wide_index(result, x, data, parts)
@@ -185,14 +182,14 @@ def plan_sampled_product(call: Call) -> Launch | Allocating:
     runtime, (_, indices, left, right), result = call.runtime, call.operands, call.result
     if _is_by_columns(left) or _is_by_columns(right):
         return _with_rows_contiguous(ops.sampled_product)
-    functions, width = _sums(call, left, right), (*left.shape, 1)[1]
+    (functions, slots), width = summing(call, left, right), (*left.shape, 1)[1]
     fields = {"nnz": result.size, "rows": left.shape[0], "columns": right.shape[0], "width": width}
     fields |= {"left_along": left.strides[0], "right_along": right.strides[0]}
     ports = [Port("out", result.dtype, writes=True)]
     ports += [Port("rows_of", indices.dtype), Port("indices", indices.dtype)]
     if width > 1:
         lanes = _lanes(call, left, right)
-        ports += [_row_port("left", left, lanes), _row_port("right", right, lanes)]
+        ports += [row_port("left", left, lanes), row_port("right", right, lanes)]
         fields |= {"left_step": left.strides[1], "right_step": right.strides[1]}
     else:
         lanes = 1
@@ -206,7 +203,7 @@ def plan_sampled_product(call: Call) -> Launch | Allocating:
         ceil_div(result.size, THREADS // team),
         fields | {"team": team},
         functions=functions,
-        slots=_slots(call, functions) | {"lanes": lanes},
+        slots=slots | {"lanes": lanes},
         wide=indices.dtype == dt.int64 or needs_wide_index(left, right),
     )
     sample = runtime.prepare(kernel)

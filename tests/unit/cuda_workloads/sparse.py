@@ -16,3 +16,10 @@ def workload_sparse_products():
         with mock.patch.object(planners, "_schedule", return_value=with_cut_rows):
             y = ops.product(pattern.indptr, pattern.indices, nr.empty(100, dtype), x)
         ops.sampled_product(pattern.indptr, pattern.indices, y, x)
+
+
+def workload_two_of_four():
+    for dtype in (nr.bfloat16, nr.float64):
+        w = nr.sparse.prune_24(nr.empty((5, 64), dtype))
+        w.toarray()
+        nr.sparse.matmul_24(nr.empty(64, dtype), w)
