@@ -1,4 +1,7 @@
-"""One step of decoding with the model of `examples/generate.py`, on random weights."""
+"""One step of decoding with the model of `examples/generate.py`, on random weights.
+
+As in the example, the embedding and output tables of a 4-bit model are FP8.
+"""
 
 import gc
 import time
@@ -7,7 +10,7 @@ from functools import partial
 from typing import Any
 
 import numrpy as nr
-from benchmarks.harness import Row, checked_error, medians, suite, torch_graph, wall_clock
+from benchmarks.harness import Row, Timer, checked_error, medians, suite, torch_graph, wall_clock
 from examples.generate import Llama
 from tools.check_generate import import_transformers
 
@@ -159,17 +162,16 @@ def decode_cpu() -> Iterator[Row]:
     import torch
 
     transformers = import_transformers()
-    prompt, tokens = list(range(64)), 6
+    prompt, tokens = list(range(64)), 4
     torch.manual_seed(0)
     settings = {k: v for k, v in SMOLLM2_135M.items() if k != "model_type"}
     theirs = transformers.LlamaForCausalLM(transformers.LlamaConfig(**settings)).eval()
     weights = {name: nr.asarray(x.numpy()) for name, x in theirs.state_dict().items()}
 
-    def after_two(make: Callable[[], Iterator[int]]) -> float:
-        time.sleep(0.05)  # until the other library's threads have stopped spinning
-        reply = make()
-        next(reply), next(reply)
-        return wall_clock(partial(next, reply), lambda: None, tokens)()
+    def timer(reply: Iterator[int]) -> Timer:
+        next(reply), next(reply)  # the prompt, and the capture
+        timed = wall_clock(partial(next, reply), lambda: None, tokens)
+        return lambda: time.sleep(0.05) or timed()  # once the other's threads have stopped spinning
 
     @torch.inference_mode()
     def their_reply() -> Iterator[int]:
@@ -183,6 +185,5 @@ def decode_cpu() -> Iterator[Row]:
         exact, ours = (Llama(SMOLLM2_135M, weights, f, len(prompt) + 64) for f in ("f32", "nf4"))
         logits = exact.logits(exact.slots[:8], exact.slots[:8])
         error = checked_error(logits, theirs(torch.arange(8)[None]).logits[0].numpy(), 1e-4)
-        replies = partial(ours.generate, prompt), their_reply
-        times = medians(*(partial(after_two, reply) for reply in replies), rounds=3)
+        times = medians(timer(ours.generate(prompt)), timer(their_reply()), rounds=5)
     yield Row("Decode on the CPU, SmolLM2-135M in NF4", "transformers, float32", *times, 2.0, error)

@@ -9,7 +9,7 @@
 
 enum {
     TASK_ELEMENTS = 1 << 15,    // of a cast or a dequantization
-    SHARED_ELEMENTS = 1 << 18,  // a smaller job ends before another thread has woken
+    SHARED_ELEMENTS = 1 << 18,  // for each helper: less ends before another thread has woken
 };
 
 static const Level *levels[3], *level;
@@ -111,8 +111,7 @@ static bool get_weight(Held *held, PyObject *fields, Weight *w) {
 
 static void run(Task *task, const void *job, ptrdiff_t count, ptrdiff_t elements) {
     Py_BEGIN_ALLOW_THREADS
-    if (elements >= SHARED_ELEMENTS) pool_run(task, job, count);
-    else for (ptrdiff_t index = 0; index < count; index++) task(job, index);
+    pool_run(task, job, count, elements / SHARED_ELEMENTS);
     Py_END_ALLOW_THREADS
 }
 

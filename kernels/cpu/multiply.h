@@ -20,6 +20,7 @@ enum {
     PANEL_SPAN = 1024,
     PANEL_STRIDE = PANEL_SPAN + 16,  // so that rows do not share cache sets
     X_TILE = 4,
+    PREFETCH_SCALES = 96,  // about as far ahead as the codes are fetched
 };
 
 typedef float Totals[SLAB_ROWS][TASK_ROWS];
@@ -61,9 +62,10 @@ KERNEL void arrange_inputs(const Product *p) {
     }
 }
 
-// Adds one span of the given rows of the weight, times `x_rows` rows of x, to `sums`.
+// Adds one span of the given rows of the weight, times `x_rows` rows of x, to `sums`. Each run of
+// `steps` STEPs must lie under one scale.
 INLINE void add_direct_span(
-    Format format, int x_rows, const Product *p, const Decoder *decoder,
+    Format format, int x_rows, int steps, const Product *p, const Decoder *decoder,
     const ptrdiff_t rows[STREAMS], ptrdiff_t column, float sums[STREAMS][DIRECT_ROWS]
 ) {
     const Weight *w = &p->weight;
@@ -80,18 +82,20 @@ INLINE void add_direct_span(
         int blocks = ((phase[s] + count - 1) >> shift) + 1;
         scales[s] = scales_from(w, covered >> shift, blocks, buffers[s]);
         codes[s] = codes_at(format, w, rows[s] * w->stride + column);
+        __builtin_prefetch(scales[s] + PREFETCH_SCALES);
     }
     for (int m = 0; m < x_rows; m++) x[m] = element(&p->x, m, column);
-    for (ptrdiff_t k = 0; k < count; k += STEP) {
+    for (ptrdiff_t k = 0; k < count; k += steps * STEP) {
         UNROLLED for (int s = 0; s < STREAMS; s++) {
-            Vector values[PARTS], scale = splat(scales[s][(phase[s] + k) >> shift]);
+            Vector values[2 * PARTS], scale = splat(scales[s][(phase[s] + k) >> shift]);
             __builtin_prefetch(codes[s] + PREFETCH_BYTES);
-            if (is_4_bit(format)) decode_shuffled(format, decoder, codes[s], values);
-            else decode(format, decoder, codes[s], values);
-            codes[s] += step_bytes;
+            UNROLLED for (int i = 0; i < steps * PARTS; i += PARTS, codes[s] += step_bytes) {
+                if (is_4_bit(format)) decode_shuffled(format, decoder, codes[s], values + i);
+                else decode(format, decoder, codes[s], values + i);
+            }
             UNROLLED for (int m = 0; m < x_rows; m++) {
                 Vector partial = values[0] * load(x[m] + k);
-                UNROLLED for (int i = 1; i < PARTS; i++)
+                UNROLLED for (int i = 1; i < steps * PARTS; i++)
                     partial = multiply_add(values[i], load(x[m] + k + i * LANES), partial);
                 totals[s][m] = multiply_add(partial, scale, totals[s][m]);
             }
@@ -106,14 +110,22 @@ INLINE void multiply_directly(
     Format format, int x_rows, const Product *p, const Decoder *decoder, ptrdiff_t first, int count,
     Totals totals
 ) {
-    // Each stream reads consecutive rows, which is what prefetching needs.
+    // Prefetching needs long runs of memory. So each stream reads consecutive rows, unless they are
+    // short: then the streams take turns, and make one run together.
+    const Weight *w = &p->weight;
     const int each = (count + STREAMS - 1) / STREAMS;
+    const bool take_turns = STREAMS * (w->columns >> is_4_bit(format)) < PREFETCH_BYTES;
+    const bool in_pairs = PARTS == 2 && x_rows == 1 && format != MXFP4 && w->block >= 2 * STEP
+        && (w->columns | w->scale_stride) % (2 * STEP) == 0;
     for (int i = 0; i < each; i++) {
         ptrdiff_t rows[STREAMS];
         float sums[STREAMS][DIRECT_ROWS] = {{0}};
-        for (int s = 0; s < STREAMS; s++) rows[s] = first + MIN(s * each + i, count - 1);
-        for (ptrdiff_t column = 0; column < p->weight.columns; column += DIRECT_SPAN)
-            add_direct_span(format, x_rows, p, decoder, rows, column, sums);
+        for (int s = 0; s < STREAMS; s++)
+            rows[s] = first + MIN(take_turns ? i * STREAMS + s : s * each + i, count - 1);
+        for (ptrdiff_t column = 0; column < w->columns; column += DIRECT_SPAN) {
+            if (in_pairs) add_direct_span(format, x_rows, 2, p, decoder, rows, column, sums);
+            else add_direct_span(format, x_rows, 1, p, decoder, rows, column, sums);
+        }
         for (int s = 0; s < STREAMS; s++)
             for (int m = 0; m < x_rows; m++) totals[m][rows[s] - first] = sums[s][m];
     }

@@ -48,13 +48,14 @@ static int64_t nanoseconds(void) {
 }
 
 static void post(Tasks *tasks) {
+    const int wanted = tasks->seats;
     shared = tasks;
     pthread_mutex_lock(&lock);
     jobs_posted++;
     int asleep = sleepers;
     pthread_mutex_unlock(&lock);
-    if (tasks->count > asleep) pthread_cond_broadcast(&posted);
-    else for (ptrdiff_t i = 1; i < tasks->count; i++) pthread_cond_signal(&posted);
+    if (wanted >= asleep) pthread_cond_broadcast(&posted);
+    else for (int i = 0; i < wanted; i++) pthread_cond_signal(&posted);
 }
 
 static void await_job_after(unsigned seen) {
@@ -82,9 +83,11 @@ static void leave(void) {
     pthread_mutex_unlock(&lock);
 }
 
-void pool_run(Task *task, const void *job, ptrdiff_t count) {
-    Tasks tasks = {task, job, count, 0, most_helpers};
-    if (count < 2 || !tasks.seats || atomic_exchange(&taken, 1)) {
+void pool_run(Task *task, const void *job, ptrdiff_t count, ptrdiff_t helpers) {
+    const int most = most_helpers;
+    if (helpers >= count) helpers = count - 1;
+    Tasks tasks = {task, job, count, 0, helpers < most ? helpers : most};
+    if (tasks.seats < 1 || atomic_exchange(&taken, 1)) {
         work_through(&tasks);
         return;
     }

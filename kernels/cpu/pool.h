@@ -6,7 +6,8 @@
 typedef void Task(const void *job, ptrdiff_t index);
 
 // Runs task(job, 0) to task(job, count - 1), and returns when all have finished.
-void pool_run(Task *task, const void *job, ptrdiff_t count);
+// At most `helpers` threads are woken, since each costs the caller a system call.
+void pool_run(Task *task, const void *job, ptrdiff_t count, ptrdiff_t helpers);
 
 // Helps with every job from now on. It never returns.
 void pool_serve(void);
