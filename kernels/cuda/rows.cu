@@ -2,8 +2,9 @@
 //
 // A team of threads, `spacing` apart, shares a row. Each member takes chunks of LANES neighbours,
 // BATCH at a time. If it HOLDS the row, one batch is all its share and stays in registers; the
-// compiler then also keeps what one stage computed for the next. A row that is split among blocks
-// takes one launch for each stage, which leaves its totals in `partials`, [stage][field][split][row].
+// compiler then also keeps what one stage computed for the next. Otherwise the stages go to and
+// fro, so that each starts where the last has left its reading in L2. A row that is split among
+// blocks takes one launch for each stage, which leaves its totals in `partials`, [stage][field][split][row].
 //
 // A member sums at most 2,048 chunks in sequence; all else is pairwise, or over a block's warps.
 $include interface.cuh
@@ -76,7 +77,8 @@ $for k, state, arguments in [(k, state, ", ".join(["known%d" % k] + [x + "[b][i]
   auto state${k} = identity${k}();
   $end
   #pragma unroll 1
-  for (Index first = begin; HOLDS || (first < end${" && p.stage == %d" % k if is_split else ""}); first += BATCH * team) {
+  for (Index done = 0; HOLDS || (done < p.span${" && p.stage == %d" % k if is_split else ""}); done += BATCH * team) {
+    const Index first = begin + ${"p.span - BATCH * team - done" if k % 2 and not holds else "done"};
   $for x in [x for x in operands_read if x not in held]
     Params::Lanes_${x} ${x}[BATCH];
     #pragma unroll

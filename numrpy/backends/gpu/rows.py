@@ -37,6 +37,7 @@ _WARP, _CUDA_THREADS = 32, 1024
 _USUAL_STEPS = 4  # of 16 bytes, in flight from each thread; twice as many of single elements
 _HELD_ELEMENTS = 32  # in the registers of one thread
 _STEPS_TO_SPLIT = 16  # with fewer for each thread, one launch beats several on more groups
+_TINY = 1 << 15  # elements
 _MAX_STEPS = 2048  # bounds both an invocation's time and the rounding error of its sum
 
 
@@ -68,12 +69,12 @@ def _teams(runtime: GpuRuntime, rows: int, steps: int, lanes: int, across: bool)
         to_fill = min(runtime.resident_groups // ceil_div(rows * size, THREADS), each // usual)
         # Every team reads all its row's partial totals, which must cost less than its own share.
         splits = max(min(to_fill, math.isqrt(steps) // 2), ceil_div(each, _MAX_STEPS))
-    return Teams(size, threads, splits, usual, holds=False)
+    return Teams(size, threads, splits, usual if on_cuda else 1, holds=False)
 
 
 def _map_teams(runtime: GpuRuntime, steps: int, lanes: int) -> Teams:
     """With nothing to reduce, all the elements are one row, split as finely as suits."""
-    batch = _USUAL_STEPS if runtime.backend == "cuda" and lanes == 1 else 1
+    batch = _USUAL_STEPS if runtime.backend == "cuda" and lanes == 1 and steps > _TINY else 1
     return Teams(THREADS, THREADS, ceil_div(steps, THREADS * batch), batch, holds=True)
 
 
@@ -85,7 +86,7 @@ def _functions(traced: Traced) -> dict[str, Function]:
 
 
 def _lane_ports(
-    runtime: GpuRuntime, specs: Mapping[str, Spec], kept: Walk, along: Walk, across: bool
+    runtime: GpuRuntime, specs: Mapping[str, Spec], kept: Walk, along: Walk, single: bool
 ) -> list[Port]:
     """With several lanes only if every result then takes whole packs."""
 
@@ -104,7 +105,7 @@ def _lane_ports(
 
     floats = [spec for spec in specs.values() if spec.dtype in dt.FLOATS]
     packed = ports(runtime.lanes(max(spec.dtype.itemsize for spec in floats)))
-    is_fit = not across and all(port.access == "pack" for port in packed if port.writes)
+    is_fit = not single and all(port.access == "pack" for port in packed if port.writes)
     return packed if is_fit else ports(1)
 
 
@@ -129,7 +130,9 @@ def prepare_rows(
     strides |= {name: spec.strides_for(shape) for name, spec in per_row.items()}
     kept = Walk.merged(shape, strides, [a for a in order if a not in axes and stages])
     across = kept.size > 1 and kept.strides["y0"][-1] < along.strides["y0"][-1]
-    ports = _lane_ports(runtime, specs, kept, along, across)
+    # So small a map is bound by one thread's latency, and CUDA stores single elements freely.
+    is_tiny = not stages and runtime.backend == "cuda" and along.size <= _TINY
+    ports = _lane_ports(runtime, specs, kept, along, single=across or is_tiny)
     lanes = ports[0].lanes
     chunks = along.in_chunks(lanes)
     steps = chunks.size
@@ -138,7 +141,7 @@ def prepare_rows(
         if stages
         else _map_teams(runtime, steps, lanes)
     )
-    span = layout.round_up(ceil_div(steps, teams.splits), teams.size)
+    span = layout.round_up(ceil_div(steps, teams.splits), teams.size * teams.batch)
     splits, groups = ceil_div(steps, span), ceil_div(kept.size * teams.size, teams.threads)
     widths = [len(stage.identity.result.fields) for stage in stages]
     is_split, on_cuda = splits > 1 and bool(stages), runtime.backend == "cuda"
