@@ -59,7 +59,17 @@ __device__ inline void tma_load(u32 tile, const TensorMap& map, int x, int y, in
       :: "r"(tile), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier) : "memory");
 }
 
-// The same, into each of the first `blocks` blocks of the cluster.
+// The same, for data that is read once: L2 evicts it first, and so keeps what other kernels reuse.
+__device__ inline void tma_load_once(u32 tile, const TensorMap& map, int x, int y, int z, u32 barrier) {
+  u64 policy;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+      " [%0], [%1, {%2, %3, %4}], [%5], %6;"
+      :: "r"(tile), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier), "l"(policy) : "memory");
+}
+
+// Like `tma_load`, into each of the first `blocks` blocks of the cluster.
 __device__ inline void tma_broadcast(
     u32 tile, const TensorMap& map, int x, int y, int z, u32 barrier, int blocks) {
   asm volatile(

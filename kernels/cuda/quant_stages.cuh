@@ -21,24 +21,31 @@ struct Stages {
   __device__ Stages(const Params& p, const Work& work, u32 ring, u32 barriers)
       : ring(ring), barriers(barriers), row(work.row_tile * ROWS), column(work.column_tile * COLUMNS),
         k(work.k_begin), k_end(work.k_end) {
-    if (threadIdx.x > 0) return;
-    tma_warm(p.lhs_tiles);
-    tma_warm(p.rhs_tiles);
-    for (int byte = 0; byte < 256; byte += 128) tma_prefetch(p.lhs_tiles, (k >> NIBBLES) + byte, row, 0);
-    for (int stage = 0; stage < STAGES; ++stage) barrier_init(barriers + 8 * stage, 1);
-    fence_for_tma();
+    if (threadIdx.x == 0) {
+      tma_warm(p.lhs_tiles);
+      tma_warm(p.rhs_tiles);
+      for (int byte = 0; byte < 256; byte += 128) tma_prefetch(p.lhs_tiles, (k >> NIBBLES) + byte, row, 0);
+      for (int stage = 0; stage < STAGES; ++stage) barrier_init(barriers + 8 * stage, 1);
+      fence_for_tma();
+    }
+    __syncthreads();
   }
 
+  // Issuing a load takes a while, so the warps share the panels out.
   __device__ void fetch(const Params& p, int stage) {
-    if (threadIdx.x == 0 && k < k_end) {
+    if (threadIdx.x % 32 == 0 && k < k_end) {
       const u32 tile = ring + stage * STAGE_BYTES, full = barriers + 8 * stage;
-      barrier_expect(full, STAGE_BYTES);
+      if (threadIdx.x == 0) barrier_expect(full, STAGE_BYTES);
       #pragma unroll
-      for (int byte = 0; byte < LHS_BYTES; byte += 128)
-        tma_load(tile + byte * ROWS, p.lhs_tiles, (k >> NIBBLES) + byte, row, 0, full);
-      #pragma unroll
-      for (int byte = 0; byte < RHS_BYTES; byte += 128)
-        tma_load(tile + ROWS * LHS_BYTES + byte * COLUMNS, p.rhs_tiles, 2 * k + byte, column, 0, full);
+      for (int first = 0; first < LHS_BYTES + RHS_BYTES; first += THREADS / 32 * 128) {
+        const int byte = first + threadIdx.x / 32 * 128, input_byte = byte - LHS_BYTES;
+        if (input_byte < 0 && COLUMNS == 64)  // other blocks may want the same weights
+          tma_load(tile + byte * ROWS, p.lhs_tiles, (k >> NIBBLES) + byte, row, 0, full);
+        else if (input_byte < 0)
+          tma_load_once(tile + byte * ROWS, p.lhs_tiles, (k >> NIBBLES) + byte, row, 0, full);
+        else if (input_byte < RHS_BYTES)
+          tma_load(tile + ROWS * LHS_BYTES + input_byte * COLUMNS, p.rhs_tiles, 2 * k + input_byte, column, 0, full);
+      }
     }
     k += DEPTH;
   }

@@ -59,6 +59,10 @@ def choose(n: int, m: int, nibbles: bool, generation: int, processors: int) -> T
     options = [best, smaller, smaller._replace(stages=2), smaller._replace(stages=2, tiles=1)]
     if columns == 8:  # there are registers to spare for reading more scales at a time
         options.insert(0, best._replace(window=64))
+    if columns == 8 and nibbles and tma:
+        # Each stage costs a barrier and a wait, which twice the warps and the depth hide better.
+        deep = options[0]._replace(warps_along=16, depth=1024)
+        options[:0] = [deep._replace(stages=stages) for stages in (4, 3, 2)]
     limit = _SHARED_BYTES.get(generation, _LEAST_SHARED_BYTES)
     halved = options[-1]._replace(columns=min(columns, 32))
     return next((each for each in options if each.shared_bytes <= limit), halved)
