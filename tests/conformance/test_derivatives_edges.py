@@ -102,7 +102,7 @@ def test_the_determinant_has_derivatives_at_every_rank(device, rng):
 
 
 def test_factors_of_a_singular_matrix_have_no_finite_gradient(device):
-    a = nr.asarray([[1.0, 2, 0], [2, 4, 1], [3, 6, 5]])
+    a = nr.asarray([[1.0, 2, 0], [2, 4, 1], [4, 8, 5]])
     for function in (
         lambda a: la.slogdet(a)[1],
         lambda a: la.qr(a).Q,
