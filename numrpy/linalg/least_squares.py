@@ -16,11 +16,13 @@ from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidValueError, ShapeError, UnsupportedDTypeError
-from numrpy.linalg.arguments import adjoint, fresh, inexact, matrix_shape, one_of
+from numrpy.linalg.arguments import adjoint, fresh, inexact, matrix_shape, one_of, square_shape
 from numrpy.linalg.eigen import eigh, eigvalsh
 from numrpy.linalg.routines import MatrixRoutine
 from numrpy.linalg.singular import svd, svdvals
 from numrpy.ops.casting import assign, astype
+from numrpy.ops.creation import full
+from numrpy.ops.decisions import anywhere
 from numrpy.ops.elementary import sqrt
 from numrpy.ops.logic import greater
 from numrpy.ops.products import conjugated
@@ -71,8 +73,8 @@ def _relative(op: str, a: Tensor, name: str, other: Any, rtol: Any) -> Any:
 
 
 def _divided(rows: Tensor, values: Tensor, kept: Tensor) -> Tensor:
-    """Each row over its value, or zeros. The inner choice keeps derivatives finite."""
-    return rows * where(kept, 1 / where(kept, values, 1), 0)[..., None]
+    """Each row over its value, or zeros."""
+    return rows * where(kept, 1 / values, 0)[..., None]
 
 
 def matrix_rank(
@@ -118,26 +120,50 @@ def pinv(
     (a,) = inexact("pinv", x)
     matrix_shape("pinv", a)
     rtol = _relative("pinv", a, "rcond", rcond, rtol)
+    cutoff = _tolerance("pinv", a.real.diagonal(0, -2, -1), rtol if rcond is None else rcond)
+    truncates = isinstance(cutoff, Tensor) or cutoff > _default_tolerance(a)
+    if not isinstance(cutoff, Tensor):
+        cutoff = full(1, cutoff, dt.real_dtype(a.dtype), device=a.device)
+    if hermitian:
+        square_shape("pinv", a)
+    batch = layout.broadcast_shapes("pinv", (a.shape[:-2], cutoff.shape[:-1]))
+    operands = broadcast_to(a, (*batch, *a.shape[-2:])), broadcast_to(cutoff, (*batch, 1))
+    return _pinv(*operands, hermitian=bool(hermitian), truncates=truncates)  # type: ignore[no-any-return]
+
+
+class Pseudoinverse(MatrixRoutine):
+    """`truncates` tells its derivative whether `rtol` may leave out more than rounding errors."""
+
+    def outcome(self, runtime: Runtime, a: Spec, rtol: Spec, **params: bool) -> Outcome:
+        batch, m, n = matrix_shape("pinv", a)
+        return Outcome(a.dtype, (fresh(a, (*batch, n, m)),))
+
+
+def _pinv_by_svd(a: Tensor, rtol: Tensor, *, hermitian: bool, truncates: bool) -> Tensor:
     if hermitian:
         values, u = eigh(a)
         v = u
     else:
         u, values, vh = svd(a, full_matrices=False)
         v = adjoint(vh)
-    kept = _significant("pinv", abs(values), rtol if rcond is None else rcond)
+    kept = _significant("pinv", abs(values), rtol[..., 0])
     # V has the fewer rows where the matrix is tall, and U where it is wide.
     if a.shape[-2] > a.shape[-1]:
         return _divided(v.mT, values, kept).mT @ adjoint(u)
     return v @ _divided(adjoint(u), values, kept)
 
 
+_pinv = Pseudoinverse("_pinv")
+_pinv.decomposition = _pinv_by_svd
+
+
 class LeastSquares(MatrixRoutine):
-    """The solution and the singular values. The operands share a batch shape."""
+    """The solution and the singular values. `b` has the batch shape of the solution."""
 
     def outcome(self, runtime: Runtime, a: Spec, b: Spec, *, rcond: float) -> Outcome:
         batch, m, n = matrix_shape("lstsq", a)
         values = fresh(a, (*batch, min(m, n)), dt.real_dtype(a.dtype))
-        return Outcome(a.dtype, (fresh(a, (*batch, n, b.shape[-1])), values))
+        return Outcome(a.dtype, (fresh(a, (*b.shape[:-2], n, b.shape[-1])), values))
 
     def of_empty(self, position: int, result: Spec) -> Tensor:
         return assign(result.runtime.empty(result), 0)
@@ -149,8 +175,9 @@ def lstsq_by_svd(a: Tensor, b: Tensor, *, rcond: float) -> Any:
     return adjoint(vh) @ _divided(adjoint(u) @ b, values, kept), values
 
 
-_lstsq = LeastSquares("_lstsq")
-_lstsq.decomposition = lstsq_by_svd
+# The first takes one batch shape. In the second, one SVD serves all the sides that share it.
+_lstsq, _lstsq_of_shared = LeastSquares("_lstsq"), LeastSquares("_lstsq_of_shared")
+_lstsq.decomposition = _lstsq_of_shared.decomposition = lstsq_by_svd
 
 
 def lstsq(a: TensorLike, b: TensorLike, /, rcond: float | None = None) -> LstsqResult:
@@ -174,18 +201,39 @@ def lstsq(a: TensorLike, b: TensorLike, /, rcond: float | None = None) -> LstsqR
     if rcond is None or rcond < 0:
         rcond = _default_tolerance(matrix) if rcond is None else float(np.finfo(matrix.dtype).eps)
     batch = layout.broadcast_shapes("lstsq (batch axes)", (own, sides.shape[:-2]))
-    if batch == own and sides.size and rcond:
+    if sides.size:
+        routine = _lstsq if batch == own and rcond else _lstsq_of_shared
         sides = broadcast_to(sides, (*batch, *sides.shape[-2:]))
-        solution, values = _lstsq(matrix, sides, rcond=float(rcond))
-    else:  # one SVD serves all the sides that share it
+        solution, values = routine(matrix, sides, rcond=float(rcond))
+    else:
         solution, values = lstsq_by_svd(matrix, sides, rcond=float(rcond))
     rank = _significant("lstsq", values, rcond).sum(-1)
-    if m > n and (rank == n).all().item():
+    if m > n and not anywhere(rank != n):
         misfit = matrix @ solution - sides
         residuals = (conjugated(misfit) * misfit).real.sum(-2)
     else:
         residuals = values.runtime.empty(fresh(values, (*batch, 0)))
     return LstsqResult(solution[..., 0] if given.ndim == 1 else solution, residuals, rank, values)
+
+
+class PolarForm(MatrixRoutine):
+    def outcome(self, runtime: Runtime, a: Spec, *, side: str) -> Outcome:
+        batch, m, n = matrix_shape("polar", a)
+        order = n if side == "right" else m
+        return Outcome(a.dtype, (fresh(a, a.shape), fresh(a, (*batch, order, order))))
+
+    def of_empty(self, position: int, result: Spec) -> Tensor:
+        return assign(result.runtime.empty(result), 0)
+
+
+def _polar_by_svd(a: Tensor, *, side: str) -> Any:
+    u, values, vh = svd(a, full_matrices=False)
+    root = (adjoint(vh) if side == "right" else u) * sqrt(values)[..., None, :]
+    return u @ vh, root @ adjoint(root)
+
+
+_polar = PolarForm("_polar")
+_polar.decomposition = _polar_by_svd
 
 
 def polar(a: TensorLike, /, side: Literal["right", "left"] = "right") -> PolarResult:
@@ -194,9 +242,5 @@ def polar(a: TensorLike, /, side: Literal["right", "left"] = "right") -> PolarRe
     >>> nr.linalg.polar([[0.0, -2.0], [3.0, 0.0]]).P.round(6).tolist()
     [[3.0, 0.0], [0.0, 2.0]]
     """
-    (matrix,) = inexact("polar", a)
-    matrix_shape("polar", matrix)
     side = one_of("polar", "side", side, ("right", "left"))
-    u, values, vh = svd(matrix, full_matrices=False)
-    root = (adjoint(vh) if side == "right" else u) * sqrt(values)[..., None, :]
-    return PolarResult(u @ vh, root @ adjoint(root))
+    return PolarResult(*_polar(*inexact("polar", a), side=side))

@@ -11,6 +11,7 @@ import numpy as np
 from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.tracing import Traced
 from numrpy.errors import InvalidValueError, ShapeError
 from numrpy.linalg.arguments import adjoint, inexact
 from numrpy.linalg.factorizations import qr
@@ -20,7 +21,9 @@ from numrpy.linalg.singular import svd
 from numrpy.linalg.status import LinAlgError
 from numrpy.linalg.systems import solve
 from numrpy.linalg.vector_norms import vector_norm
+from numrpy.ops.arithmetic import sign
 from numrpy.ops.creation import eye, zeros
+from numrpy.ops.decisions import anywhere, with_all_examples
 from numrpy.ops.joining import concat
 from numrpy.ops.products import conjugated
 from numrpy.ops.scans import cumsum
@@ -42,15 +45,15 @@ class CPResult(NamedTuple):
     factors: list[Tensor]
 
 
-def _operand(op: str, value: TensorLike) -> tuple[Tensor, float]:
+def _operand(op: str, value: TensorLike) -> tuple[Tensor, Tensor]:
     """The tensor, and a positive number that is its norm unless that is 0."""
     (x,) = inexact(op, value)
     if x.ndim < 2 or not x.size:
         raise ShapeError(f"{op}: shape {x.shape} must have at least two axes, and none empty")
-    norm = vector_norm(x).item()
-    if not math.isfinite(norm):
-        raise LinAlgError(f"{op}: the tensor's norm is {norm}; remove NaNs and infinities")
-    return x, norm or 1.0
+    norm = vector_norm(x.detach())
+    if not math.isfinite(largest := with_all_examples(norm).max().item()):
+        raise LinAlgError(f"{op}: the tensor's norm is {largest}; remove NaNs and infinities")
+    return x, where(norm == 0, 1, norm)
 
 
 def _ranks(op: str, rank: Any, limits: Sequence[int]) -> list[int]:
@@ -79,8 +82,14 @@ def _left_singular(matrix: Tensor, least: int = 0) -> tuple[Tensor, Tensor]:
     """At least `least` left singular vectors, and their values."""
     rows, columns = matrix.shape
     if columns > rows:  # the triangle has the same ones, and no long right vectors to form
-        matrix = qr(matrix.mT, "r").mT
-    elif columns < least:
+        vectors, values, _ = svd(qr(matrix.detach().mT, "r").mT)
+        if not isinstance(matrix, Traced):
+            return vectors, values
+        # At a low rank the triangle has no derivative, though the leading vectors have one.
+        followed, values, _ = svd(matrix, full_matrices=False)
+        phases = sign((conjugated(followed) * vectors).sum(0)).detach()
+        return followed * where(phases == 0, 1, phases), values
+    if columns < least:
         padding = zeros((rows, least - columns), matrix.dtype, device=matrix.device)
         matrix = concat([matrix, padding], 1)
     vectors, values, _ = svd(matrix, full_matrices=False)
@@ -131,14 +140,14 @@ def tucker(
     x, norm = _operand("tucker", x)
     factors = _bases("tucker", x, rank)
     core = _projected(x, factors)
-    kept = vector_norm(core).item()
+    kept = vector_norm(core.detach())
     for _ in sweeps:
         core = x
         for axis, old in enumerate(factors):
             factors[axis] = _leading(_projected(core, factors, axis + 1), axis, old.shape[1])
             core = mode_dot(core, adjoint(factors[axis]), axis)
-        before, kept = kept, vector_norm(core).item()
-        if kept - before <= tol * norm:
+        before, kept = kept, vector_norm(core.detach())
+        if not anywhere(kept - before > tol * norm):
             break
     return TuckerResult(core, factors)
 
@@ -186,7 +195,7 @@ def cp(x: TensorLike, /, rank: int, *, max_iter: int = 500, tol: float = 1e-6) -
     weights = zeros(rank, dt.real_dtype(x.dtype), device=x.device)
     # A pull towards the last iterate keeps each system regular, and moves no fixed point.
     pull = 8 * rank * float(np.finfo(x.dtype).eps)
-    ridge, error = pull * eye(rank, dtype=x.dtype, device=x.device), math.inf
+    ridge, error = pull * eye(rank, dtype=x.dtype, device=x.device), norm + math.inf
     grams = [adjoint(factor) @ factor for factor in factors]
     for _ in sweeps:
         for axis, old in enumerate(factors):
@@ -196,11 +205,8 @@ def cp(x: TensorLike, /, rank: int, *, max_iter: int = 500, tol: float = 1e-6) -
             weights = vector_norm(new, axis=0)
             factors[axis] = where(weights > 0, new / weights, old)
             grams[axis] = adjoint(factors[axis]) @ factors[axis]
-        before, error = (
-            error,
-            math.sqrt((abs(cp_reconstruct(weights, factors) - x) ** 2).sum().item()),
-        )
-        if before - error <= tol:
+        before, error = error, vector_norm((cp_reconstruct(weights, factors) - x).detach())
+        if not anywhere(before - error > tol):
             break
     order = argsort(weights, descending=True)
     return CPResult(weights.take(order) * norm, [factor.take(order, 1) for factor in factors])
@@ -226,7 +232,8 @@ def tensor_train(
         vectors, values = _left_singular(matrix)
         if tol:
             tails = cumsum(flip(values / norm) ** 2)
-            most = min(most, max((tails > tol * tol / len(ranks)).sum().item(), 1))
+            needed = with_all_examples((tails > tol * tol / len(ranks)).sum())
+            most = min(most, max(needed.max().item(), 1))
         cores.append(reshape(vectors[:, :most], (len(rest), size, -1), copy=True))
         rest = adjoint(vectors[:, :most]) @ matrix
     return [*cores, rest[..., None]]

@@ -24,6 +24,7 @@ from numrpy.linalg.schur_forms import as_complex, complex_form, diagonal_of, sch
 from numrpy.linalg.status import check_status
 from numrpy.linalg.vector_norms import vector_norm
 from numrpy.ops.casting import astype, copy
+from numrpy.ops.decisions import anywhere
 from numrpy.ops.diagonals import tril
 from numrpy.ops.elementary import exp, log, sqrt
 from numrpy.ops.logic import isfinite
@@ -59,7 +60,7 @@ def _restored(a: Tensor, t: Tensor, z: Tensor, of_t: Tensor) -> Tensor:
 
 def _real_if_possible(routine: PrincipalBranch, a: Tensor, **params: float) -> Tensor:
     result: Tensor = routine(a, **params)
-    if a.dtype in dt.COMPLEX or (result.imag != 0).any().item():
+    if a.dtype in dt.COMPLEX or anywhere(result.imag != 0):
         return result
     return copy(result.real)
 
@@ -252,4 +253,4 @@ def funm(a: TensorLike, func: Callable[[Tensor], TensorLike], /) -> Tensor:
     if matrix.dtype in dt.COMPLEX:
         return result
     rounding = 30 * n * float(np.finfo(t.dtype).eps) * peak_of(of_t) + 8 * error
-    return copy(result.real) if (peak_of(result.imag) <= rounding).all().item() else result
+    return result if anywhere(~(peak_of(result.imag) <= rounding)) else copy(result.real)

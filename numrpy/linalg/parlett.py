@@ -21,6 +21,7 @@ from numrpy.linalg.scaling import peak_of
 from numrpy.linalg.schur_forms import diagonal_of
 from numrpy.linalg.status import check_status
 from numrpy.ops.creation import arange
+from numrpy.ops.decisions import anywhere
 from numrpy.ops.diagonals import triu
 from numrpy.ops.elementary import exp
 from numrpy.ops.logic import isfinite
@@ -104,7 +105,7 @@ def function_of_triangle(op: str, t: Tensor, function: Function) -> Estimate:
     best = _direct(t, function)
     is_good = best.error <= 30 * t.shape[-1] * epsilon * peak_of(best.value)
     is_good = is_good & isfinite(best.error)
-    if not is_good.all().item():
+    if anywhere(~is_good):
         other = _averaged(t, function)
         improves = ~is_good & isfinite(other.error) & ~(best.error <= other.error)
         best = Estimate(*(where(improves, *pair) for pair in zip(other, best, strict=True)))

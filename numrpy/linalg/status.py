@@ -8,6 +8,7 @@ from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidIndexError, NumrpyError
 from numrpy.layout import Shape
+from numrpy.ops.decisions import with_all_examples
 from numrpy.ops.diagonals import diagonal
 
 __all__ = ["LinAlgError"]
@@ -36,6 +37,7 @@ def check_status(op: str, status: Tensor, problem: str) -> None:
 
     `status` has the batch's shape. In `problem`, "{}" stands for the status.
     """
+    status = with_all_examples(status)
     if status.nbytes <= _READ_WHOLE or status.runtime.backend == "cpu":
         codes = status.numpy().ravel()
         if codes.any():

@@ -52,7 +52,10 @@ def scaled_norm(x: Tensor, *, axes: tuple[int, ...], keepdims: bool, power: floa
     else:
         scale = where(isfinite(dominant) & (dominant > 0), dominant, 1)
         total = ((sizes / scale) ** power).sum(axes, keepdims=True)
+        is_zero = total == 0  # where the root's slope is infinite
+        total = where(is_zero, 1, total) if power > 0 else total
         result = scale * (sqrt(total) if power == 2 else total ** (1 / power))
+        result = where(is_zero, 0, result) if power > 0 else result
     return result if keepdims else squeeze(result, axes)
 
 

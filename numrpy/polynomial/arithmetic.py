@@ -4,6 +4,7 @@ from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import NumrpyError
 from numrpy.linalg import routines
 from numrpy.ops.creation import zeros
+from numrpy.ops.decisions import anywhere
 from numrpy.ops.joining import concat
 from numrpy.ops.rearranging import sliding_window_view
 from numrpy.ops.views import flip
@@ -60,22 +61,25 @@ def polydiv(c1: TensorLike, c2: TensorLike, /) -> tuple[Tensor, Tensor]:
     [[-1.0, 1.0], [2.0]]
     """
     rest, divisor = as_series("polydiv", c1, c2)
+    divisor = trimmed(divisor)
     zero, degree = zeros(1, rest.dtype, device=rest.device), len(divisor) - 1
+    if anywhere(divisor[-1:] == 0):
+        raise ZeroPolynomialError(
+            "polydiv: the divisor is 0; it needs a nonzero coefficient, and under vmap one degree"
+        )
     if not degree:
-        if divisor.item() == 0:
-            raise ZeroPolynomialError("polydiv: the divisor is 0; it needs a nonzero coefficient")
-        return rest / divisor, zero
+        return trimmed(rest) / divisor, zero
     if len(rest) <= degree:
-        return zero, rest.copy()
+        return zero, trimmed(rest).copy()
     # Long division is substitution with a triangle of shifted copies of the reversed divisor.
     block = min(_BLOCK, len(rest) - degree)
     leading = flip(divisor)[:block]
     triangle = flip(sliding_window_view(padded(leading, block - 1, block - len(leading)), block), 0)
-    parts = []
+    parts, length = [], max(len(trimmed(rest)) - degree, 1)
     while (count := min(block, len(rest) - degree)) > 0:
         system = triangle[:count, :count], rest[-count:, None]
         parts.append(routines.solve_triangular(*system, lower=False, unit=False, op=None)[:, 0])
         start = len(rest) - count - degree
         changed = rest[start:-count] - convolve(parts[-1], divisor)[:degree]
         rest = concat([rest[:start], changed])
-    return concat(parts[::-1]), trimmed(rest)
+    return concat(parts[::-1])[:length], trimmed(rest)

@@ -10,6 +10,7 @@ from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidValueError, ShapeError
 from numrpy.linalg.arguments import inexact
 from numrpy.ops.creation import arange, zeros_like
+from numrpy.ops.decisions import anywhere
 from numrpy.ops.joining import concat, with_rank
 from numrpy.ops.views import moveaxis, reshape
 
@@ -101,8 +102,8 @@ def polyint(
         raise InvalidValueError(f"{op}: {len(constants)} constants are too many for m = {order}")
     for step in range(order):
         series, constant = series * scl, constants[step] if step < len(constants) else 0
-        if len(series) == 1 and not series.any().item():  # NumPy keeps 0 as one coefficient
-            series = series + constant
+        if len(series) == 1 and not anywhere(series != 0):  # NumPy keeps 0 as one coefficient
+            series = zeros_like(series) + constant
             continue
         series = series / _powers(series)
         at_origin = type(lbnd) in dt.PYTHON_KINDS and lbnd == 0

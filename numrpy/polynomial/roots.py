@@ -8,12 +8,13 @@ from numrpy.linalg.arguments import inexact
 from numrpy.linalg.eigen import eigvals
 from numrpy.linalg.status import LinAlgError
 from numrpy.ops.creation import eye, ones
+from numrpy.ops.decisions import anywhere
 from numrpy.ops.joining import concat, stack, with_rank
 from numrpy.ops.logic import isfinite
 from numrpy.ops.polar import angle
 from numrpy.ops.sorting import argsort, sort
 from numrpy.ops.views import flip
-from numrpy.polynomial.series import as_series, convolve, padded
+from numrpy.polynomial.series import as_series, convolve, padded, trimmed
 
 __all__ = ["polyfromroots", "polyroots"]
 
@@ -24,11 +25,11 @@ def polyroots(c: TensorLike, /) -> Tensor:
     >>> nr.polynomial.polyroots([2, -3, 1]).round(9).tolist()
     [1.0, 2.0]
     """
-    (series,) = as_series("polyroots", c)
+    series = trimmed(*as_series("polyroots", c))
     degree, monic = len(series) - 1, -series[:-1] / series[-1:]
     if degree < 2:
         return monic
-    if not isfinite(monic).all().item():
+    if anywhere(~isfinite(monic)):
         raise LinAlgError(
             "polyroots: dividing by the last coefficient leaves a NaN or an infinity; remove "
             "those, or drop a last coefficient that is negligible"
@@ -36,7 +37,7 @@ def polyroots(c: TensorLike, /) -> Tensor:
     # Hessenberg already, with the large elements at the top left, where QR keeps most digits.
     shift = eye(degree - 1, degree, dtype=series.dtype, device=series.device)
     roots = eigvals(concat([flip(monic)[None], shift]))
-    is_real = series.dtype not in dt.COMPLEX and not roots.imag.any().item()
+    is_real = series.dtype not in dt.COMPLEX and not anywhere(roots.imag != 0)
     return sort(roots.real if is_real else roots)
 
 

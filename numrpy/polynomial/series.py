@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from numrpy import dtypes as dt
 from numrpy.core.routine import Outcome, Routine
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
+from numrpy.core.tracing import Traced
 from numrpy.errors import ShapeError
 from numrpy.linalg.arguments import DTYPES, fresh, inexact
 from numrpy.ops.creation import zeros
+from numrpy.ops.decisions import with_all_examples
 from numrpy.ops.joining import concat, with_rank
 from numrpy.ops.rearranging import sliding_window_view
 from numrpy.ops.views import flip
@@ -19,18 +20,20 @@ __all__: list[str] = []
 
 def trimmed(c: Tensor) -> Tensor:
     """Without trailing zeros, but for the constant. It reads the length back."""
-    if len(c) == 1 or c[-1].item() != 0:
+    rows = with_all_examples(c)
+    if len(c) == 1 or (rows.ndim == 1 and rows[-1].item() != 0):
         return c
-    is_used = flip(c).astype(dt.bool_)
+    is_used = flip(rows.reshape(-1, len(c)).any(0))
     return c[: len(c) - is_used.argmax().item()] if is_used.any().item() else c[:1]
 
 
 def as_series(op: str, *values: Any) -> list[Tensor]:
+    """Those that a transform follows keep their trailing zeros, which have derivatives too."""
     series = [with_rank(c, 1) for c in inexact(op, *values)]
     for c in series:
         if c.ndim != 1 or not c.size:
             raise ShapeError(f"{op}: coefficients of shape {c.shape} must be a vector, not empty")
-    return [trimmed(c) for c in series]
+    return [c if isinstance(c, Traced) else trimmed(c) for c in series]
 
 
 def padded(c: Tensor, before: int, after: int) -> Tensor:

@@ -33,10 +33,13 @@ _logsumexp = reductions.Reduction(
 
 def _weighted(a: Tensor, b: Tensor, axis: Axes, keepdims: bool) -> tuple[Tensor, Tensor]:
     """The logarithm of the sum's magnitude, and its sign."""
-    a = where(b == 0, -math.inf, a)  # even an infinite or NaN term drops out
-    shift = _logsumexp.over(a, axis, True, None)
+    is_out = b == 0
+    shift = _logsumexp.over(where(is_out, -math.inf, a), axis, True, None)
     shift = where(logic.isfinite(shift), shift, 0)
-    total = reductions.sum(b * elementary.exp(a - shift), axis=axis, keepdims=keepdims)
+    # Even an infinite or NaN term drops out. A finite one stays, as the derivative by its weight.
+    gaps = a - shift
+    gaps = where(is_out & ~logic.isfinite(elementary.exp(gaps)), -math.inf, gaps)
+    total = reductions.sum(b * elementary.exp(gaps), axis=axis, keepdims=keepdims)
     return elementary.log(abs(total)) + shift.reshape(total.shape), arithmetic.sign(total)
 
 
