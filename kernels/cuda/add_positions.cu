@@ -5,6 +5,8 @@ $include bounds.cuh
 $include positions.cuh
 
 KERNEL(__launch_bounds__(THREADS)) {
+  allow_next_kernel();
+  await_previous_kernel();
   const Index entry = (Index)blockIdx.x * THREADS + threadIdx.x;
   if (entry >= p.count) return;
   const auto at = p.walk(entry);

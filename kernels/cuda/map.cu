@@ -7,6 +7,8 @@ constexpr int LANES = ${lanes};
 constexpr int ROUNDS = ${rounds};
 
 KERNEL(__launch_bounds__(THREADS)) {
+  allow_next_kernel();
+  await_previous_kernel();
   const Index first = (Index)blockIdx.x * (THREADS * ROUNDS) + threadIdx.x;
   Index target[ROUNDS], valid[ROUNDS];
 $for port in ports[1:]

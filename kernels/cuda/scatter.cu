@@ -8,6 +8,8 @@ $include winners.cuh
 $end
 
 KERNEL(__launch_bounds__(THREADS)) {
+  allow_next_kernel();
+  await_previous_kernel();
   const Index element = (Index)blockIdx.x * THREADS + threadIdx.x;
   if (element >= p.count) return;
   const auto at = p.walk(element);

@@ -34,6 +34,7 @@ __all__: list[str] = []
 
 BACKENDS = ("cuda", "webgpu")
 THREADS = 256  # per group: WebGPU's guaranteed limit
+BRIEF_THREADS = 64 * THREADS  # a launch of no more is mostly latency, which an early start hides
 
 
 class Port(NamedTuple):

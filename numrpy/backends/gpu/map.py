@@ -3,7 +3,14 @@
 from typing import Any
 
 from numrpy import layout
-from numrpy.backends.gpu.kernel import THREADS, Kernel, Walk, lane_port, needs_wide_index
+from numrpy.backends.gpu.kernel import (
+    BRIEF_THREADS,
+    THREADS,
+    Kernel,
+    Walk,
+    lane_port,
+    needs_wide_index,
+)
 from numrpy.core.op import Call, Launch
 from numrpy.core.spec import Spec
 from numrpy.ops.mapping import Elementwise
@@ -72,5 +79,6 @@ def plan_map(call: Call) -> Launch:
         functions={"element": element},
         slots={"lanes": lanes, "rounds": rounds, "indexed": call.op.indexed},
         wide=wide,
+        early_start=chunks.size <= BRIEF_THREADS,
     )
     return runtime.prepare(kernel)  # type: ignore[no-any-return]

@@ -9,7 +9,15 @@ from functools import partial
 
 from numrpy import dtypes as dt
 from numrpy import layout
-from numrpy.backends.gpu.kernel import BACKENDS, THREADS, Kernel, Port, Walk, needs_wide_index
+from numrpy.backends.gpu.kernel import (
+    BACKENDS,
+    BRIEF_THREADS,
+    THREADS,
+    Kernel,
+    Port,
+    Walk,
+    needs_wide_index,
+)
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Allocating, Call, Launch
 from numrpy.core.spec import make_spec
@@ -43,6 +51,7 @@ def plan_add_positions(call: Call) -> Launch:
         walks={"walk": Walk.merged(result.shape, strides, range(result.ndim))},
         slots={"index_dtype": indices.dtype, "continues": earlier is not None},
         wide=needs_wide_index(result, indices) or max(params["size"], params["length"]) >= 2**31,
+        early_start=result.size <= BRIEF_THREADS,
     )
     launch = partial(check.launch, runtime.prepare(kernel))
     return lambda out, *operands: launch(out, *operands[: len(inputs)])
@@ -125,6 +134,7 @@ def plan_scatter(call: Call) -> Allocating:
         walks={"walk": Walk.merged(shape, strides, range(len(shape)))},
         slots={"contested": False},
         wide=runtime.backend == "cuda" and needs_wide_index(*call.operands),
+        early_start=values.size <= BRIEF_THREADS,
     )
     contested = any(value_strides[axis : axis + positions.ndim]) and not call.params["distinct"]
     launch = _last_one_wins(call, store) if contested else runtime.prepare(store)
