@@ -2,7 +2,7 @@
 // LANES neighbouring columns, and adds each row's terms in order. Its neighbours take the next
 // columns, so together they read whole rows of x.
 //
-// With `cuts`, `parts` gets two rows of sums for each tile: its first, and its unfinished last.
+// With `long_rows`, `parts` gets two rows for each tile: its first, and its unfinished last.
 $include interface.cuh
 $include sparse.cuh
 
@@ -42,7 +42,7 @@ KERNEL(__launch_bounds__(THREADS)) {
     #pragma unroll
     for (int i = 0; i < LANES; ++i) {
       results[i] = rounded(sums[i]);
-$if cuts
+$if long_rows
       if ((row == first_row || row == last_row) && i < valid)
         p.parts[(2 * tile + (row == last_row)) * p.width + column + i] = sums[i];
 $end

@@ -1,13 +1,22 @@
 // Compressed rows times a vector. A group takes one tile of the path (backends/gpu/sparse.py). It
-// reads the tile's entries in stripes and leaves their terms in shared memory, where each thread
-// takes ITEMS neighbours into a scan that restarts after each row's last. So the time does not
-// depend on the rows' lengths. A tile's sum has at most ITEMS + 14 roundings.
-//
-// With `cuts`, `parts` gets two sums for each tile: of its first row, and of its unfinished last.
+// reads the tile's entries in stripes and leaves their terms in shared memory. If all rows are
+// short, a thread then sums a row. With `long_rows`, each thread takes ITEMS neighbouring terms into
+// a scan that restarts after each row's last, and `parts` gets two sums for each tile: of its first
+// row, and of its unfinished last. Either way a tile's sum has at most 64 roundings.
 $include interface.cuh
 $include sparse.cuh
 
 constexpr int ITEMS = ${items}, TILE = THREADS * ITEMS, WARPS = THREADS / 32;
+
+// For what is read once, so that x keeps the caches.
+template <class T>
+__device__ inline T streamed(const T* at) {
+$if hint == 0
+  return *at;
+$else
+  return bit_cast<T>(${["", "__ldcs", "__ldcg", "__ldg"][hint]}(reinterpret_cast<const typename Bits<sizeof(T)>::type*>(at)));
+$end
+}
 
 __device__ inline State from_below(State state, int distance) {
   auto words = bit_cast<Lanes<u32, sizeof(State) / 4>>(state);
@@ -41,9 +50,8 @@ __device__ inline State carried_in(State tail, bool has_end) {
   return sum;
 }
 
-KERNEL(__launch_bounds__(THREADS)) {
+KERNEL(__launch_bounds__(THREADS, ${blocks})) {
   __shared__ State terms[TILE];
-  __shared__ u32 ends[THREADS];  // a bit for each of a thread's terms
   const int thread = threadIdx.x;
   const Index tile = blockIdx.x;
   const Index first_row = index_of(p.starts[2 * tile], p.rows);
@@ -54,38 +62,36 @@ KERNEL(__launch_bounds__(THREADS)) {
   const auto before = [&](Index row) {
     return (int)min(max(index_of(p.indptr[row], p.nnz) - first, (Index)0), (Index)count);
   };
-  const auto mark = [&](u32 end) {
-    if (end > 0) atomicOr(&ends[(end - 1) / ITEMS], 1u << (end - 1) % ITEMS);
-  };
-
-  Index columns[ITEMS];
-  decltype(p.load_data(0)) values[ITEMS];
-  #pragma unroll
-  for (int i = 0; i < ITEMS; ++i) {
-    const int at = thread + i * THREADS;
-    if (at < count) {
-      columns[i] = index_of(p.indices[first + at], p.columns - 1);
-      values[i] = p.load_data((first + at) * p.data_along);
-    }
-  }
   const Index own_row = first_row + thread;
-  const int own_end = own_row < last_row ? before(own_row + 1) : 0;
+  int start = before(min(own_row, last_row)), end = before(min(own_row + 1, last_row));
+
+  if (count > 0) {
+    // Past the end, the last entry is read again: without branches, all the loads overlap.
+    Index columns[ITEMS];
+    decltype(p.load_data(0)) values[ITEMS];
+    decltype(p.load_x(0)) factors[ITEMS];
+    #pragma unroll
+    for (int i = 0; i < ITEMS; ++i) {
+      const Index entry = first + min(thread + i * THREADS, count - 1);
+      columns[i] = index_of(streamed(p.indices + entry), p.columns - 1);
+      values[i] = streamed(p.data + entry * p.data_along);
+    }
+    #pragma unroll
+    for (int i = 0; i < ITEMS; ++i) factors[i] = p.load_x(columns[i] * p.x_along);
+    #pragma unroll
+    for (int i = 0; i < ITEMS; ++i) terms[thread + i * THREADS] = lift(0u, values[i], factors[i]);
+  }
+
+$if long_rows
+  __shared__ u32 ends[THREADS];  // a bit for each of a thread's terms
+  const auto mark = [&](u32 after) {
+    if (after > 0) atomicOr(&ends[(after - 1) / ITEMS], 1u << (after - 1) % ITEMS);
+  };
   ends[thread] = 0;
   __syncthreads();
-  decltype(p.load_x(0)) factors[ITEMS];
-  #pragma unroll
-  for (int i = 0; i < ITEMS; ++i)
-    if (thread + i * THREADS < count) factors[i] = p.load_x(columns[i] * p.x_along);
-  mark(own_end);
+  if (own_row < last_row) mark(end);
   for (Index row = own_row + THREADS; row < last_row; row += THREADS) mark(before(row + 1));
-$if cuts
   if (thread == 0) mark(count);
-$end
-  #pragma unroll
-  for (int i = 0; i < ITEMS; ++i) {
-    const int at = thread + i * THREADS;
-    terms[at] = at < count ? lift(0u, values[i], factors[i]) : identity();
-  }
   __syncthreads();
 
   const u32 own_ends = ends[thread];
@@ -100,13 +106,21 @@ $end
   if (own_ends != 0) own[__ffs(own_ends) - 1] = combine(sum, own[__ffs(own_ends) - 1]);
   __syncthreads();
 
-  const auto between = [&](int start, int end) { return end > start ? terms[end - 1] : identity(); };
-  for (Index row = own_row; row < last_row; row += THREADS)
-    p.store_out(row, rounded(between(before(row), before(row + 1))));
-$if cuts
+  const auto between = [&](int low, int high) { return high > low ? terms[high - 1] : identity(); };
   if (thread == 0) {
-    p.parts[2 * tile] = between(0, own_end);
+    p.parts[2 * tile] = between(0, end);
     p.parts[2 * tile + 1] = between(before(last_row), count);
   }
+$else
+  __syncthreads();
+  const auto between = [&](int low, int high) {
+    State sum = identity();
+    for (int at = low; at < high; ++at) sum = combine(sum, terms[at]);
+    return sum;
+  };
 $end
+  for (Index row = own_row; row < last_row; row += THREADS) {
+    if (row > own_row) start = before(row), end = before(row + 1);
+    p.store_out(row, rounded(between(start, end)));
+  }
 }

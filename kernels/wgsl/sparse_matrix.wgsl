@@ -2,7 +2,7 @@
 // for LANES neighbouring columns, and adds each row's terms in order. Its neighbours take the next
 // columns, so together they read whole rows of x.
 //
-// With `cuts`, `parts` gets two rows of sums for each tile: its first, and its unfinished last.
+// With `long_rows`, `parts` gets two rows for each tile: its first, and its unfinished last.
 $include interface.wgsl
 $include sparse.wgsl
 
@@ -43,7 +43,7 @@ $for k in range(4)
       }
 $end
     }
-$if cuts
+$if long_rows
     if (row == first_row || row == last_row) {
       let part = (2u * tile + u32(row == last_row)) * params.width + column;
   $for i in range(lanes)

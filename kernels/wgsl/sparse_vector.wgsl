@@ -1,10 +1,9 @@
 // Compressed rows times a vector. A group takes one tile of the path (backends/gpu/sparse.py). It
-// reads the tile's entries in stripes and leaves their terms in workgroup memory, where each
-// invocation sums ITEMS neighbours, restarting after each row's last. A row that began earlier
-// looks back over invocations, and then over bands of them. A tile's sum has at most ITEMS + 32
-// roundings.
-//
-// With `cuts`, `parts` gets two sums for each tile: of its first row, and of its unfinished last.
+// reads the tile's entries in stripes and leaves their terms in workgroup memory. If all rows are
+// short, an invocation then sums a row. With `long_rows`, each sums ITEMS neighbouring terms,
+// restarting after each row's last; a row that began earlier looks back over invocations, and then
+// over bands of them; and `parts` gets two sums for each tile: of its first row, and of its
+// unfinished last. Either way a tile's sum has at most 64 roundings.
 $include interface.wgsl
 $include sparse.wgsl
 
@@ -38,8 +37,13 @@ fn tail_of(low: u32, high: u32) -> Tail {
 }
 
 fn between(start: u32, end: u32) -> State {
-  if (end > start) { return terms[end - 1u]; }
-  return identity();
+  var sum = identity();
+$if long_rows
+  if (end > start) { sum = terms[end - 1u]; }
+$else
+  for (var at = start; at < end; at++) { sum = combine(sum, terms[at]); }
+$end
+  return sum;
 }
 
 @compute @workgroup_size(THREADS)
@@ -53,7 +57,6 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
   let own_row = first_row + thread;
   let own_end = before(min(own_row + 1u, last_row), first, count);
 
-  atomicStore(&ends[thread], 0u);
   if (count > 0u) {
     // Past the end, the last entry is read again: without branches, all the loads overlap.
 $for i in range(items)
@@ -68,14 +71,14 @@ $for i in range(items)
     terms[thread + ${i}u * THREADS] = lift(0u, value${i}, factor${i});
 $end
   }
+$if long_rows
+  atomicStore(&ends[thread], 0u);
   workgroupBarrier();
   if (own_row < last_row) { mark(own_end); }
   for (var row = own_row + THREADS; row < last_row; row += THREADS) {
     mark(before(row + 1u, first, count));
   }
-$if cuts
   if (thread == 0u) { mark(count); }
-$end
   workgroupBarrier();
 
   let own_ends = atomicLoad(&ends[thread]);
@@ -100,12 +103,13 @@ $end
     let at = own + firstTrailingBit(own_ends);
     terms[at] = combine(tail.sum, terms[at]);
   }
+$end
   workgroupBarrier();
 
   for (var row = own_row; row < last_row; row += THREADS) {
     store_out(row, rounded(between(before(row, first, count), before(row + 1u, first, count))));
   }
-$if cuts
+$if long_rows
   if (thread == 0u) {
     store_parts(2u * tile, between(0u, own_end));
     store_parts(2u * tile + 1u, between(before(last_row, first, count), count));

@@ -157,16 +157,12 @@ class SparseArray(Methods):
         """COO is sorted by rows, even if it came from a transpose."""
         if self.format != "coo" or not self._is_turned:
             return self
-        result = self._like(self._values, self._structure.remembered("turned", self._coordinates))
+        result = self._like(self._values, self._coordinates())
         result._is_turned = False
         return result
 
     def _coordinates(self) -> Coordinates:
-        structure = self._structure
-        if self._is_turned:
-            return Coordinates(structure.shape[::-1], structure.indices, structure.rows)
-        canonical = structure.is_known_canonical
-        return Coordinates(structure.shape, structure.rows, structure.indices, canonical=canonical)
+        return self._structure.coordinates(turned=self._is_turned)
 
     def _canonical(self) -> Self:
         """Without duplicates, and sorted as its structure lies. It may share `data`."""

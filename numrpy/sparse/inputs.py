@@ -7,6 +7,7 @@ import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy import layout
+from numrpy.core.device import runtime_of
 from numrpy.core.operands import adopt
 from numrpy.core.runtime import Runtime
 from numrpy.core.tensor import Tensor
@@ -58,7 +59,8 @@ def _index_vector(op: str, name: str, value: Any, runtime: Runtime) -> Tensor:
     if isinstance(value, Tensor):
         vector = revealed(value, op)
     else:
-        vector = asarray(value, device="cpu")
+        with runtime_of("cpu").device:  # but another library's CUDA array stays where it is
+            vector = asarray(value)
         if vector.size == 0:  # `[]` would count as floats
             vector = adopt(op, np.zeros(vector.shape, np.int32), runtime)
     require_integers(op, vector._spec)

@@ -8,6 +8,7 @@ from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.dtypes import DTypeLike
 from numrpy.errors import ShapeError
 from numrpy.ops import polar, reductions
+from numrpy.ops.arithmetic import positive
 from numrpy.ops.creation import ones, zeros
 from numrpy.ops.gather import take
 from numrpy.ops.inspection import finfo
@@ -37,7 +38,13 @@ def _line_sums(a: SparseArray, axis: int) -> Tensor:
     return (a if axis else a.T) @ units  # type: ignore[no-any-return]
 
 
-def sum(A: Any, /, axis: Any = None, dtype: DTypeLike | None = None) -> Tensor:
+def _stored(result: Tensor, out: Tensor | None) -> Tensor:
+    return result if out is None else positive(result, out=out)
+
+
+def sum(
+    A: Any, /, axis: Any = None, dtype: DTypeLike | None = None, out: Tensor | None = None
+) -> Tensor:
     """The dense sum of all elements, or of each column (`axis=0`) or row (`axis=1`).
 
     >>> nr.sparse.sum(nr.sparse.csr_array([[1, 0], [2, 3]]), axis=1).tolist()
@@ -48,19 +55,21 @@ def sum(A: Any, /, axis: Any = None, dtype: DTypeLike | None = None) -> Tensor:
     if dtype is not None or dt.kind(a.dtype) in "biu":
         a = a._canonical()
     if axis is None:
-        return a.data.sum(dtype=dtype)
+        return a.data.sum(dtype=dtype, out=out)
     summed = a.data[:0].sum(dtype=dtype).dtype
-    return _line_sums(a._like(a.data.astype(summed, copy=False)), axis)
+    return _stored(_line_sums(a._like(a.data.astype(summed, copy=False)), axis), out)
 
 
-def mean(a: SparseArray, axis: Any = None, dtype: DTypeLike | None = None) -> Tensor:
+def mean(
+    a: SparseArray, axis: Any = None, dtype: DTypeLike | None = None, out: Tensor | None = None
+) -> Tensor:
     """The zeros that are not stored count."""
     axis, (rows, columns) = _one_axis("sparse.mean", a, axis), a._structure.shape
     is_exact = dt.kind(a.dtype) in "biu"
     own = a.data.runtime.defaults.real if is_exact else dt.arithmetic_dtype(a.dtype)
     total = sum(a, axis, None if own == a.dtype == dt.working_dtype(own) else dt.working_dtype(own))
     count = rows * columns if axis is None else a.shape[axis]
-    return (total / float(count)).astype(own if dtype is None else dtype, copy=False)
+    return _stored((total / float(count)).astype(own if dtype is None else dtype, copy=False), out)
 
 
 def count_nonzero(A: Any, /, axis: Any = None) -> Any:
@@ -103,14 +112,15 @@ def extreme(name: str, a: SparseArray, axis: Any = None) -> Any:
 
 
 def _scaled_lines(op: str, matrix: Any, scales: TensorLike, axis: int) -> SparseArray:
-    a, factors = on_one_device(op, as_matrix(op, matrix), scales)
+    given, factors = on_one_device(op, matrix, scales)
+    a = as_matrix(op, given)
     if not isinstance(factors, Tensor) or factors.shape != (a.shape[axis],):
         raise ShapeError(
             f"{op}: the scales have shape {shape_of(factors)}; give a dense vector of "
             f"{a.shape[axis]} for a matrix of shape {a.shape}"
         )
     a = a._canonical() if dt.kind(a.dtype) in "biu" else a
-    return a._like(a.data * take(factors, a.coords[axis]))  # type: ignore[no-any-return]
+    return a._like(a.data * take(factors, a.coords[axis]))
 
 
 def scale_rows(A: Any, /, scales: TensorLike) -> SparseArray:

@@ -18,6 +18,7 @@ from numrpy import layout
 from numrpy.core import recording
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
+from numrpy.errors import ShapeError
 from numrpy.ops import creation, polar
 from numrpy.ops.casting import ascontiguousarray
 from numrpy.ops.creation import arange
@@ -36,10 +37,13 @@ T = TypeVar("T")
 S = TypeVar("S", bound="Structure", covariant=True)
 
 _owners: weakref.WeakValueDictionary[int, Structure] = weakref.WeakValueDictionary()
+_patterns: weakref.WeakValueDictionary[Hashable, Pattern] = weakref.WeakValueDictionary()
 
 
 def index_dtype(shape: Size, nnz: int) -> DType:
     """With room to count rows and entries together, in whole groups of threads."""
+    if max(shape) >= 2**63:
+        raise ShapeError(f"sparse: shape {shape} is past the limit; keep each size below 2**63")
     return dt.int32 if max(shape) + nnz < 2**31 - 2**20 else dt.int64
 
 
@@ -155,6 +159,18 @@ class Structure(ABC):
             lambda: _group(self.shape[::-1], self.indices, self.rows, self.is_known_canonical),
         )
 
+    def coordinates(self, *, turned: bool) -> Coordinates:
+        """Of the same entries in the same order, in this matrix or its transpose."""
+
+        def listed() -> Coordinates:
+            if turned:
+                return Coordinates(self.shape[::-1], self.indices, self.rows)
+            return Coordinates(
+                self.shape, self.rows, self.indices, canonical=self.is_known_canonical
+            )
+
+        return self.remembered(("coordinates", turned), listed)
+
     def positions(self) -> Tensor:
         return arange(self.nnz, dtype=self.dtype, device=self.device)
 
@@ -164,20 +180,25 @@ def _group(shape: Size, rows: Tensor, columns: Tensor, canonical: bool) -> Rearr
     return Rearranged(Pattern(shape, indptr, indices, canonical=canonical), order)
 
 
+def _memory_of(a: Tensor, b: Tensor, columns: int) -> Hashable:
+    """Not the tensors' identities, since a derivative's tape keeps objects of its own."""
+    return id(a._storage), a._offset, a._spec.size, id(b._storage), b._offset, b._spec.size, columns
+
+
 class Pattern(Structure):
     def __init__(
         self, shape: Size, indptr: Tensor, indices: Tensor, *, canonical: bool = False
     ) -> None:
         super().__init__(shape, indices, canonical=canonical)
         self.indptr = frozen(indptr, self.dtype)
+        first = _patterns.setdefault(_memory_of(self.indptr, self.indices, shape[1]), self)
+        self._twin = None if first is self else first  # which `of` finds, so it must stay alive
 
     @staticmethod
     def of(indptr: Tensor, indices: Tensor, columns: int) -> Pattern:
         """For an op's kernel: the pattern that its operands came from, with what that knows."""
-        owner = _owners.get(id(indices))
-        if type(owner) is Pattern and owner.indptr is indptr and owner.shape[1] == columns:
-            return owner
-        return Pattern((indptr.size - 1, columns), indptr, indices)
+        owner = _patterns.get(_memory_of(indptr, indices, columns))
+        return owner or Pattern((indptr.size - 1, columns), indptr, indices)
 
     @property
     def rows(self) -> Tensor:
@@ -224,10 +245,11 @@ class Coordinates(Structure):
         return self.remembered("grouped", self._compress)
 
     def _compress(self) -> Rearranged[Pattern]:
-        if not self.is_known_canonical:
+        if not self.is_sorted:
             return _group(self.shape, self.rows, self.indices, False)
         indptr = ops.row_starts(self.rows, self.shape[0])
-        return Rearranged(Pattern(self.shape, indptr, self.indices, canonical=True), None)
+        pattern = Pattern(self.shape, indptr, self.indices, canonical=self.is_canonical)
+        return Rearranged(pattern, None)
 
     def selected(self, positions: Tensor, *, canonical: bool = False) -> Self:
         kept = take(self.rows, positions), take(self.indices, positions)

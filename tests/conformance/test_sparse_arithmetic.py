@@ -112,6 +112,7 @@ def test_duplicates_sum_in_their_own_dtype(device, dtype, value):
 def test_reductions(device, rng, kind, format):
     s = MATRICES[kind](rng).asformat(format)
     a, dense = ours(s), s.toarray()
+    assert np.sum(a).item() == dense.sum()
     assert a.count_nonzero() == np.count_nonzero(dense)
     assert (a.max().item(), a.trace(1).item()) == (dense.max(), dense.trace(1))
     assert [x.tolist() for x in a.nonzero()] == [x.tolist() for x in dense.nonzero()]
@@ -119,6 +120,8 @@ def test_reductions(device, rng, kind, format):
         assert_same(nr.sparse.sum(a, axis), dense.sum(axis))
         np.testing.assert_allclose(a.mean(axis).numpy(), dense.mean(axis), rtol=1e-6)
     for axis in (0, 1):
+        out = nr.zeros(s.shape[1 - axis], nr.float32)
+        assert a.sum(axis, out=out) is out and out.tolist() == dense.sum(axis).tolist()
         assert_same(nr.sparse.count_nonzero(a, axis), np.count_nonzero(dense, axis))
         assert_same(a.max(axis).toarray(), dense.max(axis))
     assert nr.sparse.csr_array(np.float32([[-1, -2], [-1, 0]])).max(1).data.tolist() == [-1]

@@ -38,8 +38,10 @@ def test_with_dense(device, rng, kind, format):
 ROW_LENGTHS = {
     "one long row": [0, 3, 40_000, 0, 2],
     "mostly empty": [0] * 5000 + [3000] + [0] * 5000 + [1, 0],
+    "short rows": [0, 16, 5, 1, 0, 9] * 900,
+    "rows as long as the slack": [64] * 100,
     "every length": list(range(200)),
-    "whole tiles": [1727] * 3 + [1728, 1792, 1215, 1216, 575, 576, 64, 65, 15, 16, 17] * 2,
+    "whole tiles": [size + step for size in (1728, 1344, 832, 16) for step in (-1, -1, 0, 64, 65)],
 }
 
 
@@ -193,3 +195,10 @@ def test_in_a_graph(device, rng, format):
     expected = (s @ x).astype(np.float64) @ s
     np.testing.assert_allclose(graph(a.data, x).numpy(), expected, rtol=1e-5)
     np.testing.assert_allclose((a @ x @ a).numpy(), expected, rtol=1e-5)
+
+
+def test_a_gradient_in_a_graph(device, rng):
+    s = MATRICES["random"](rng)
+    a, x = ours(s), whole(rng, 23)
+    gradient = nr.autograd.grad(lambda x: ((a * x) @ x + a @ x).sum())
+    assert_same(nr.capture(gradient, nr.asarray(x * 0))(x), s.toarray().sum(0) * (2 * x + 1))

@@ -6,7 +6,8 @@ second launch adds those in a fixed order, so a product is the same from run to 
 """
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from numrpy import dtypes as dt
@@ -21,6 +22,7 @@ from numrpy.ops.casting import ascontiguousarray
 from numrpy.ops.creation import arange
 from numrpy.ops.gather import take
 from numrpy.ops.joining import stack
+from numrpy.ops.rearranging import diff
 from numrpy.ops.searching import searchsorted
 from numrpy.ops.selection import minimum, where
 from numrpy.scalar import reducers
@@ -33,16 +35,18 @@ __all__: list[str] = []
 # By the bytes of a sum: a group's threads, and the entries of each. An odd count spreads a thread's
 # neighbouring entries over the banks of shared memory, of which WebGPU promises 16 KiB.
 _VECTOR_TILES = {
-    "cuda": {4: (256, 7), 8: (256, 7), 16: (128, 5)},
+    "cuda": {4: (128, 11), 8: (128, 7), 16: (128, 5)},
     "webgpu": {4: (256, 7), 8: (256, 5), 16: (128, 5)},
 }
 _VECTOR_SLACK = 64
+_HINT, _RESIDENT = 0, 1280
 _MOST_TILES = 2**18  # of a product with a matrix, which bounds the passes over a cut row's parts
 _TEAM = 8  # threads for one entry of a sampled product
 
 
 class Schedule(NamedTuple):
     starts: Tensor  # [tiles + 1, 2]: the row and the entry that each tile starts at
+    has_long_rows: bool  # longer than the slack, so that they may be cut
     cut_rows: Tensor | None
 
 
@@ -56,9 +60,11 @@ def _schedule(pattern: Pattern, stride: int, slack: int) -> Schedule:
     depths = cuts - take(row_steps, rows)
     is_inside = depths > slack
     entries = take(pattern.indptr, rows) + where(is_inside, depths, 0)
-    is_first = is_inside & (depths <= slack + stride)
-    cut_rows = rows[is_first]
-    return Schedule(stack([rows, entries], axis=1), cut_rows if cut_rows.size else None)
+    starts = stack([rows, entries], axis=1)
+    if diff(pattern.indptr).max().item() <= slack:
+        return Schedule(starts, False, None)
+    cut_rows = rows[is_inside & (depths <= slack + stride)]  # at each one's first cut
+    return Schedule(starts, True, cut_rows if cut_rows.size else None)
 
 
 def summing(call: Call, first: Spec, second: Spec) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -89,9 +95,47 @@ def row_port(name: str, x: Spec, lanes: int, *, writes: bool = False) -> Port:
     return lane_port(name, x, lanes, x.strides[1], x.strides[:1], writes=writes)
 
 
-def _matrix_stride(call: Call, length: int, chunks: int) -> int:
+class _Tiling(NamedTuple):
+    """How a product cuts the path, and its kernel with only the ports of `out` and `x`."""
+
+    stride: int
+    slack: int
+    kernel: Kernel
+
+
+def _vector_tiling(call: Call, length: int) -> _Tiling:
+    threads, items = _VECTOR_TILES[call.runtime.backend][_sum_bytes(call)]
+    stride = threads * items - _VECTOR_SLACK
+    ports = [Port("out", call.dtype, writes=True), Port("x", call.operands[3].dtype)]
+    groups = ceil_div(length, stride)
+    kernel = Kernel(
+        "sparse_vector",
+        ports,
+        groups,
+        slots={"items": items, "hint": _HINT, "blocks": _RESIDENT // threads},
+        threads=threads,
+    )
+    return _Tiling(stride, _VECTOR_SLACK, kernel)
+
+
+def _matrix_tiling(call: Call, length: int) -> _Tiling:
+    x, result = call.operands[3], call.result
+    lanes = _lanes(call, x, result)
+    chunks = ceil_div(result.shape[1], lanes)
     filling = length * chunks // (4 * call.runtime.resident_groups * THREADS)
-    return next_power_of_two(max(min(filling, 128), 16, ceil_div(length, _MOST_TILES)))
+    stride = next_power_of_two(max(min(filling, 128), 16, ceil_div(length, _MOST_TILES)))
+    kernel = Kernel(
+        "sparse_matrix",
+        [row_port("out", result, lanes, writes=True), row_port("x", x, lanes)],
+        ceil_div(ceil_div(length, stride) * chunks, THREADS),
+        {"chunks": chunks, "out_step": 1, "x_step": x.strides[1]},
+        slots={"lanes": lanes},
+    )
+    return _Tiling(stride, stride, kernel)
+
+
+def _sum_bytes(call: Call) -> int:
+    return max(dt.working_dtype(call.dtype).itemsize, 4)
 
 
 @planner(ops.product.name, *BACKENDS)
@@ -99,71 +143,46 @@ def plan_product(call: Call) -> Launch | Allocating:
     runtime, (indptr, indices, data, x), result = call.runtime, call.operands, call.result
     if _is_by_columns(x):
         return _with_rows_contiguous(ops.product)
-    functions, slots = summing(call, data, x)
-    state_bytes = max(dt.working_dtype(call.dtype).itemsize, 4)
     (rows, width), columns = (*result.shape, 1)[:2], x.shape[0]
-    length = rows + indices.size
-    runtime.check_index_range("sparse.matmul", length)
+    runtime.check_index_range("sparse.matmul", length := rows + indices.size)
+    stride, slack, tiled = (_vector_tiling if width == 1 else _matrix_tiling)(call, length)
+    tiles, side = ceil_div(length, stride), min(next_power_of_two(width), 32)
     fields = {"rows": rows, "columns": columns, "nnz": indices.size, "width": width}
-    fields |= {"data_along": data.strides[0], "x_along": x.strides[0]}
-    if width == 1:
-        threads, items = _VECTOR_TILES[runtime.backend][state_bytes]
-        stride, slack = threads * items - _VECTOR_SLACK, _VECTOR_SLACK
-        file, groups, shape = "sparse_vector", ceil_div(length, stride), {"items": items}
-        out, source = Port("out", result.dtype, writes=True), Port("x", x.dtype)
-    else:
-        lanes, threads = _lanes(call, x, result), THREADS
-        chunks = ceil_div(width, lanes)
-        stride = slack = _matrix_stride(call, length, chunks)
-        groups = ceil_div(ceil_div(length, stride) * chunks, threads)
-        file, shape = "sparse_matrix", {"lanes": lanes}
-        fields |= {"chunks": chunks, "out_step": 1, "x_step": x.strides[1]}
-        out, source = row_port("out", result, lanes, writes=True), row_port("x", x, lanes)
-    fields |= {"tiles": ceil_div(length, stride), "stride": stride}
-    parts = make_spec(runtime, dt.uint8, (fields["tiles"] * 2 * width * state_bytes,))
+    fields |= {"tiles": tiles, "stride": stride, "side": side, "blocks": ceil_div(width, side)}
+    fields |= {"data_along": data.strides[0], "x_along": x.strides[0], **tiled.fields}
+    parts = make_spec(runtime, dt.uint8, (2 * tiles * width * _sum_bytes(call),))
+    functions, slots = summing(call, data, x)
     wide = indices.dtype == dt.int64 or needs_wide_index(result, x, data, parts)
-    describe = partial(Kernel, functions=functions, wide=wide)
-    parts_port = Port("parts", dt.uint8, record=slots["state"])
-    indptr_port = Port("indptr", indptr.dtype)
-    inputs = [Port("starts", indptr.dtype), indptr_port, Port("indices", indices.dtype)]
-    inputs += [Port("data", data.dtype), source]
+    common = replace(tiled, fields=fields, functions=functions, slots=slots, wide=wide)
+    starts, pointers, cut_rows = (Port(n, indptr.dtype) for n in ("starts", "indptr", "cut_rows"))
+    inputs = [starts, pointers, Port("indices", indices.dtype), Port("data", data.dtype)]
+    sums = Port("parts", dt.uint8, record=slots["state"])
 
-    def prepare(cuts: bool) -> Any:
-        ports = [out, *[parts_port._replace(writes=True)] * cuts, *inputs]
-        own = slots | shape | {"cuts": cuts}
-        return runtime.prepare(describe(file, ports, groups, fields, slots=own, threads=threads))
+    @cache
+    def multiply(long_rows: bool) -> Any:
+        ports = [*tiled.ports, *inputs, *[sums._replace(writes=True)] * long_rows]
+        own = slots | {"long_rows": long_rows, **tiled.slots}
+        return runtime.prepare(replace(common, ports=ports, slots=own))
 
-    def prepare_join(count: int) -> Any:
-        side = min(next_power_of_two(width), 32)
-        ports = [Port("out", result.dtype, writes=True), parts_port, indptr_port]
-        ports.append(Port("cut_rows", indptr.dtype))
-        own = fields | {"side": side, "blocks": ceil_div(width, side)}
-        kernel = describe(
-            "sparse_join",
-            ports,
-            count * own["blocks"],
-            own | {"count": count},
-            slots=slots,
+    @lru_cache(16)
+    def join(count: int) -> Any:
+        kernel = replace(
+            common,
+            file="sparse_join",
+            ports=[Port("out", result.dtype, writes=True), sums, pointers, cut_rows],
+            groups=count * fields["blocks"],
+            fields=fields | {"count": count},
             threads=64 if width == 1 else THREADS,
         )
         return runtime.prepare(kernel)
 
-    launches: dict[int, tuple[Any, Any]] = {}  # by the number of cut rows
-    key = ("schedule", stride, slack)
-
     def launch(out: Tensor, indptr: Tensor, indices: Tensor, data: Tensor, x: Tensor) -> None:
         pattern = Pattern.of(indptr, indices, columns)
-        starts, cut_rows = pattern.remembered(key, lambda: _schedule(pattern, stride, slack))
-        count = 0 if cut_rows is None else cut_rows.size
-        if count not in launches:
-            launches[count] = prepare(count > 0), count and prepare_join(count)
-        multiply, join = launches[count]
-        if count:
-            sums = runtime.empty(parts)
-            multiply(out, sums, starts, indptr, indices, data, x)
-            join(out, sums, indptr, cut_rows)
-        else:
-            multiply(out, starts, indptr, indices, data, x)
+        schedule = pattern.remembered((stride, slack), lambda: _schedule(pattern, stride, slack))
+        extra = [runtime.empty(parts)] if schedule.has_long_rows else []
+        multiply(schedule.has_long_rows)(out, x, schedule.starts, indptr, indices, data, *extra)
+        if schedule.cut_rows is not None:
+            join(schedule.cut_rows.size)(out, *extra, indptr, schedule.cut_rows)
 
     return launch
 

@@ -12,9 +12,11 @@ def workload_sparse_products():
     for columns, dtype, width in [(9, nr.float32, ()), (2**31, nr.complex128, (3,))]:
         pattern = Pattern((5, columns), nr.empty(6, nr.int32), nr.empty(100, nr.int32))
         x = nr.empty((columns, *width), dtype)
-        with_cut_rows = planners.Schedule(pattern.indptr, pattern.indptr)
+        with_cut_rows = planners.Schedule(pattern.indptr, True, pattern.indptr)
         with mock.patch.object(planners, "_schedule", return_value=with_cut_rows):
             y = ops.product(pattern.indptr, pattern.indices, nr.empty(100, dtype), x)
+        pattern = pattern.on(pattern.device)  # which remembers no schedule
+        ops.product(pattern.indptr, pattern.indices, nr.empty(100, nr.float16), x)
         ops.sampled_product(pattern.indptr, pattern.indices, y, x)
 
 
