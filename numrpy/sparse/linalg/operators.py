@@ -14,6 +14,7 @@ from numrpy import layout
 from numrpy.core.device import Device, DeviceLike, runtime_of
 from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.tensor import Tensor
+from numrpy.core.tracing import top_tracer
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import DeviceMismatchError, InvalidTypeError, InvalidValueError, ShapeError
 from numrpy.sparse import inputs
@@ -26,6 +27,15 @@ Apply: TypeAlias = Callable[[Tensor], Tensor]
 
 def conj(x: Tensor) -> Tensor:
     return nr.conj(x) if x.dtype in dt.COMPLEX else x
+
+
+def untraced(x: Tensor) -> Tensor:
+    """An iteration's own derivative is not its limit's, and dropping it would give a wrong 0."""
+    while (tracer := top_tracer([x])) is not None:
+        if not tracer.is_idle():
+            tracer.refuse("an iterative solver or eigensolver")
+        x = tracer.lower(x)
+    return x
 
 
 class LinearOperator:
@@ -52,7 +62,7 @@ class LinearOperator:
     _is_capturable = False
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        return super().__new__(_Functions if cls is LinearOperator else cls)
+        return super().__new__(Functions if cls is LinearOperator else cls)
 
     def __init__(self, dtype: Any, shape: Any, *, device: DeviceLike | None = None) -> None:
         sizes = layout.as_shape("LinearOperator", shape)
@@ -142,7 +152,7 @@ class LinearOperator:
         """
 
         def product(x: Tensor) -> Tensor:
-            y = self.matvec(x)
+            y = untraced(self.matvec(x))
             if not dt.casts_within_kind(y.dtype, dtype):
                 raise InvalidTypeError(
                     f"LinearOperator: a product is {y.dtype}, but the operator's dtype is "
@@ -245,7 +255,7 @@ def _swapped(operator: LinearOperator) -> tuple[Apply, Apply]:
     return operator.rmatvec, operator.matvec
 
 
-class _Functions(LinearOperator):
+class Functions(LinearOperator):
     def __init__(
         self,
         shape: Any,
@@ -283,7 +293,7 @@ def _derived(
     dtype = nr.result_type(*dtypes, factor) if len(dtypes) == len(parts) else None
     device = next((part.device for part in parts if part.device is not None), None)
     matvec, rmatvec = vectors or (forward, backward)
-    result = _Functions(shape, matvec, rmatvec, forward, dtype, backward, device=device)
+    result = Functions(shape, matvec, rmatvec, forward, dtype, backward, device=device)
     result._is_capturable = all(part._is_capturable for part in parts)
     return result
 
@@ -311,8 +321,9 @@ class MatrixOperator(LinearOperator):
         return MatrixOperator(conj(turned) if is_dense else turned._like(conj(turned.data)))
 
     def _product_in(self, dtype: DType) -> Apply:
-        matrix = self.A if isinstance(self.A, Tensor) else self.A.tocsr()
-        return matrix.astype(dtype, copy=False).__matmul__  # type: ignore[no-any-return]
+        is_dense = isinstance(self.A, Tensor)
+        matrix = untraced(self.A) if is_dense else self.A._like(untraced(self.A.data)).tocsr()
+        return matrix.astype(dtype, copy=False).__matmul__
 
 
 def as_operator(a: Any, device: DeviceLike | None) -> LinearOperator:
@@ -327,7 +338,7 @@ def as_operator(a: Any, device: DeviceLike | None) -> LinearOperator:
         return MatrixOperator(dense.reshape(1, -1) if dense.ndim < 2 else dense)
     if hasattr(a, "shape") and hasattr(a, "matvec"):
         names = "matvec", "rmatvec", "matmat", "dtype", "rmatmat"
-        return _Functions(a.shape, *[getattr(a, name, None) for name in names])  # type: ignore[arg-type]
+        return Functions(a.shape, *[getattr(a, name, None) for name in names])
     raise InvalidTypeError(
         f"aslinearoperator: cannot use a {type(a).__name__}; pass a sparse or dense matrix, or "
         "LinearOperator(shape, matvec=function)"

@@ -1,0 +1,103 @@
+"""Iterative solvers on a grid of a million unknowns, beside CuPy's and SciPy's."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import scipy.sparse.linalg
+
+import numrpy as nr
+from benchmarks.harness import Row, checked_error, medians, suite, wall_clock
+
+SIDE, ROUNDS = 1000, 3
+MOST_ITERATIONS = 30  # of CG with AMG, to 1e-8
+
+
+def poisson(side: int) -> tuple[Any, Any]:
+    line = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side))
+    b = np.random.default_rng(0).standard_normal(side * side)
+    return scipy.sparse.csr_array(scipy.sparse.kronsum(line, line)), b
+
+
+def _host(x: Any) -> Any:
+    return x.get() if hasattr(x, "get") else x
+
+
+def _timed(device: str, *works: Callable[[], object]) -> list[float]:
+    def synchronize() -> None:
+        for each in {device, "cuda" if device == "webgpu" else device}:
+            nr.synchronize(each)
+
+    return medians(*[wall_clock(work, synchronize, 1) for work in works], rounds=ROUNDS)
+
+
+def _in_cupy(a: Any, b: Any) -> tuple[Any, Any, Any]:
+    import cupy
+    import cupyx.scipy.sparse.linalg
+
+    matrix = cupyx.scipy.sparse.csr_matrix(scipy.sparse.csr_matrix(a))
+    return cupyx.scipy.sparse.linalg, matrix, cupy.asarray(b)
+
+
+def iteration_row(
+    device: str, name: str, steps: int, target: float | None, side: int = SIDE
+) -> Row:
+    """Whole calls of so many iterations, with their set-up, divided by that number."""
+    a, b = poisson(side)
+    peer, *theirs = (scipy.sparse.linalg, a, b) if device == "cpu" else _in_cupy(a, b)
+    ours = nr.sparse.csr_array(a, device=device), nr.asarray(b, device=device)
+    counts = [steps // 20, steps // 20 if device == "cpu" else steps]  # CuPy counts inner steps
+    works = [
+        partial(
+            getattr(module, name), *system, rtol=1e-30, maxiter=count if name == "gmres" else steps
+        )
+        for module, system, count in zip(
+            (nr.sparse.linalg, peer), (ours, theirs), counts, strict=True
+        )
+    ]
+    error = checked_error(works[0]()[0], _host(works[1]()[0]), 1e-5)
+    times = [time / steps for time in _timed(device, *works)]
+    label = f"{device}: a {name} iteration, {side}² unknowns"
+    return Row(label, "SciPy" if device == "cpu" else "CuPy", times[0], times[1], target, error)
+
+
+def multigrid_row(device: str) -> Row:
+    """Set-up included, beside plain CG to the same residual."""
+    a, b = poisson(SIDE)
+    peer, *theirs = _in_cupy(a, b)
+    matrix, side = nr.sparse.csr_array(a, device=device), nr.asarray(b, device=device)
+
+    def solve(callback: Any = None) -> Any:
+        m = nr.sparse.linalg.amg(matrix)
+        return nr.sparse.linalg.cg(matrix, side, rtol=1e-8, M=m, callback=callback)[0]
+
+    steps: list[None] = []
+    error = checked_error(a @ solve(lambda x: steps.append(None)).numpy(), b, 1.01e-8)
+    if len(steps) > MOST_ITERATIONS:
+        raise AssertionError(f"CG with AMG took {len(steps)} iterations")
+    ours, plain = _timed(device, solve, partial(peer.cg, *theirs, rtol=1e-8))
+    label = f"{device}: AMG and {len(steps)} CG iterations to 1e-8, {SIDE}² unknowns"
+    return Row(label, "CuPy's plain CG", ours, plain, None, error)
+
+
+@suite("cuda")
+def solvers_cuda() -> Iterator[Row]:
+    yield iteration_row("cuda", "cg", 200, 1.2)
+    yield iteration_row("cuda", "cg", 100, 1.2, 2 * SIDE)
+    yield iteration_row("cuda", "gmres", 200, None)
+    yield multigrid_row("cuda")
+
+
+@suite("cuda", "webgpu")
+def solvers_webgpu() -> Iterator[Row]:
+    yield iteration_row("webgpu", "cg", 200, None)
+    yield multigrid_row("webgpu")
+
+
+@suite("cpu")
+def solvers_cpu() -> Iterator[Row]:
+    yield iteration_row("cpu", "cg", 20, 0.9)
+    for name in ("cg", "bicgstab", "cgs", "minres", "qmr", "gmres"):
+        yield iteration_row("cpu", name, 20, 0.9, SIDE // 3)

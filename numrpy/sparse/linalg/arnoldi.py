@@ -1,0 +1,151 @@
+"""Arnoldi's method with thick restarts (Stewart's Krylov-Schur), which is Lanczos's if Hermitian.
+
+The rows of the basis V are orthonormal, and `operator(V[j])` is `H[:, j] @ V`. A restart rotates V
+so that it starts with the best approximations to wanted vectors, and drops the rest.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numrpy as nr
+from numrpy import dtypes as dt
+from numrpy.core.tensor import Tensor
+from numrpy.errors import NumrpyError
+from numrpy.sparse.linalg.operators import Apply, conj
+from numrpy.sparse.linalg.ritz import Ritz
+from numrpy.sparse.linalg.vectors import Repeated, epsilon, extend_basis, inner, inverse, length
+
+__all__ = ["ArpackError", "ArpackNoConvergence"]
+
+_DRAWS = 4  # of a random vector, before concluding that none has a part outside the basis
+
+
+class ArpackError(NumrpyError, RuntimeError):
+    """An eigensolver failed. The name is SciPy's."""
+
+
+class ArpackNoConvergence(ArpackError):
+    """`maxiter` was reached. `eigenvalues` and `eigenvectors` hold the pairs that did converge."""
+
+    def __init__(self, msg: str, eigenvalues: Any = None, eigenvectors: Any = None) -> None:
+        super().__init__(msg)
+        self.eigenvalues, self.eigenvectors = eigenvalues, eigenvectors
+
+
+@dataclass
+class Arnoldi:
+    op: str
+    operator: Apply
+    metric: Apply | None  # of the inner product
+    draw: Callable[[], Tensor]  # a random vector
+    may_capture: bool
+
+    def _start_at(self, row: int, vector: Tensor | None = None) -> None:
+        """Without a link to the rows before it."""
+        for _ in range(_DRAWS):
+            w, vector = self.draw() if vector is None else vector.copy(), None
+            w *= inverse(length(w))
+            if row:
+                size = extend_basis(self._basis, row, w, self.metric)[-1, ...].real
+            else:
+                size = nr.sqrt(inner(w, self.metric(w) if self.metric else w).real)
+                self._basis[0] = w * inverse(size)
+            if size.item() != 0:  # NaN shows after the next sweep
+                return
+        raise ArpackError(f"{self.op}: the basis cannot grow past {row} vectors; lower ncv")
+
+    def _sweep(self, first: int) -> Tensor:
+        """Fill the basis, and return the lengths of the new vectors before they were scaled."""
+        for row in range(first, self._h.shape[1]):
+            image = self.operator(self._basis[row])
+            self._h[: row + 2, row] = extend_basis(self._basis, row + 1, image, self.metric)
+        lengths = self._h.diagonal(-1)[first:].real
+        is_last = nr.concat([lengths[:-1] == 0, nr.ones(1, dt.bool_, device=lengths.device)])
+        return nr.where(nr.isfinite(self._h).all(), first + 1 + nr.argmax(is_last), -1)
+
+    def _fill(self, first: int) -> None:
+        """Where the rows so far span an invariant subspace, go on from a random vector."""
+        while True:
+            if first not in self._sweeps:
+                work = partial(self._sweep, first)
+                self._sweeps[first] = Repeated(work, may_capture=self.may_capture)
+            first = self._sweeps[first]().item()
+            if first < 0:
+                raise ArpackError(
+                    f"{self.op}: a product gave NaN or an infinity; check the matrix, and that M "
+                    "is positive definite"
+                )
+            if first == self._h.shape[1]:
+                return
+            self._start_at(first)
+
+    def _restart(self, ritz: Ritz, kept: int) -> None:
+        basis, h, q = self._basis, self._h, ritz.vectors[:, :kept]
+        if q.dtype != h.dtype:  # these span their conjugates too, so the projector is real
+            q = nr.linalg.eigh((q @ conj(q.T)).real).eigenvectors[:, -kept:]
+        image = h @ q
+        block = nr.diag(ritz.triangle[:kept]) if ritz.triangle.ndim == 1 else conj(q.T) @ image[:-1]
+        basis[:kept], basis[kept] = q.T @ basis[:-1], basis[-1]
+        self._drift = nr.linalg.vector_norm(image[:-1] - q @ block) / nr.linalg.vector_norm(h)
+        h[...] = 0
+        h[:kept, :kept], h[kept, :kept] = block, image[-1]
+
+    def solve(
+        self,
+        start: Tensor,
+        sizes: tuple[int, int, int],
+        tol: float,
+        ritz_of: Callable[[Tensor], Ritz],
+    ) -> tuple[Tensor, Tensor, bool]:
+        """Eigenvalues, eigenvectors as columns, and whether they are all that were asked for.
+
+        `sizes` are the numbers of pairs, of vectors in the basis, and of restarts at most.
+        """
+        (count, width, maxiter), eps = sizes, epsilon(start)
+        self._basis = nr.empty((width + 1, start.size), start.dtype, device=start.device)
+        self._h = h = nr.zeros((width + 1, width), start.dtype, device=start.device)
+        self._drift = nr.zeros((), dt.real_dtype(h.dtype), device=h.device)
+        self._sweeps: dict[int, Repeated] = {}
+        self._start_at(0, start)
+        kept, half = 0, min(count + (width - count) // 2, width - 1)
+        for remaining in reversed(range(maxiter)):
+            self._fill(kept)
+            ritz = ritz_of(h[:-1])
+            # A residual below the rounding errors of the products cannot be told from 0.
+            magnitudes, residuals = abs(ritz.values), abs(h[-1, -1] * ritz.vectors[-1])
+            is_done = residuals <= nr.maximum(tol * magnitudes, 4 * eps * magnitudes.max())
+            is_sound = self._drift <= max(tol, 100 * math.sqrt(width) * eps)
+            splits = is_sound & False if ritz.ends_pair is None else ritz.ends_pair[half]
+            flags = [is_done[:count].all() | (width == start.size), is_sound, splits]
+            finished, sound, splits_pair = nr.stack(flags).tolist()
+            if (finished and sound) or not remaining:
+                break
+            kept = half + splits_pair * (1 if half + 1 < width else -1)
+            if sound and kept:
+                self._restart(ritz, kept)
+            else:  # the rows that were kept were not quite invariant: begin again from their sum
+                weights = ritz.vectors[:, :count].sum(axis=1)
+                weights = weights if weights.dtype == h.dtype else weights.real + weights.imag
+                self._start_at(0, weights @ self._basis[:-1])
+                kept, h[...], self._drift[...] = 0, 0, 0
+        values, vectors = self._pairs(ritz, count)
+        if finished and sound:
+            return values, self._lifted(vectors), True
+        limit = nr.maximum(tol * abs(values), 4 * eps * magnitudes.max())
+        good = nr.flatnonzero((abs(h[-1, -1] * vectors[-1]) <= limit) & is_sound)
+        return nr.take(values, good), self._lifted(nr.take(vectors, good, axis=1)), False
+
+    def _pairs(self, ritz: Ritz, count: int) -> tuple[Tensor, Tensor]:
+        if ritz.triangle.ndim == 1:
+            return ritz.triangle[:count], ritz.vectors[:, :count]
+        values, vectors = nr.linalg.eig(ritz.triangle[:count, :count])
+        return values, ritz.vectors[:, :count] @ vectors
+
+    def _lifted(self, vectors: Tensor) -> Tensor:
+        columns = self._basis[:-1].T
+        if vectors.dtype == columns.dtype:
+            return columns @ vectors
+        return nr.complex(columns @ vectors.real, columns @ vectors.imag)

@@ -1,0 +1,262 @@
+"""A few eigenvalues and eigenvectors, with the spectral transformations of SciPy's functions."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import numrpy as nr
+from numrpy import dtypes as dt
+from numrpy.core.tensor import Tensor
+from numrpy.errors import InvalidValueError
+from numrpy.linalg.arguments import one_of
+from numrpy.sparse.arrays import SparseArray
+from numrpy.sparse.linalg.arnoldi import Arnoldi, ArpackError, ArpackNoConvergence
+from numrpy.sparse.linalg.operators import Apply, Functions, LinearOperator, MatrixOperator, conj
+from numrpy.sparse.linalg.problem import (
+    count_of,
+    device_of,
+    may_capture,
+    square_operator,
+    tolerance_of,
+    vector_of,
+    working_dtype,
+)
+from numrpy.sparse.linalg.restarted import gmres
+from numrpy.sparse.linalg.ritz import GeneralRitz, Ritz, hermitian_ritz
+
+__all__ = ["eigs", "eigsh"]
+
+
+def _from_both_ends(values: Tensor) -> Tensor:
+    """The largest, the smallest, the second largest, and so on."""
+    places = nr.arange(values.size, device=values.device)
+    return nr.minimum(2 * places + 1, 2 * (values.size - 1 - places))
+
+
+BY_MAGNITUDE: dict[str, Apply] = {"LM": lambda x: -abs(x), "SM": abs}
+_HERMITIAN_RANKS = BY_MAGNITUDE | {"LA": lambda x: -x, "SA": lambda x: x, "BE": _from_both_ends}
+_COMPLEX_RANKS = BY_MAGNITUDE | {
+    "LR": lambda x: -x.real,
+    "SR": lambda x: x.real,
+    "LI": lambda x: -x.imag,
+    "SI": lambda x: x.imag,
+}
+_REAL_RANKS = _COMPLEX_RANKS | {"LI": lambda x: -abs(x.imag), "SI": lambda x: abs(x.imag)}
+
+
+class Pencil:
+    """The checked arguments of `A x = λ M x`."""
+
+    def __init__(
+        self, op: str, matrices: tuple[Any, Any, Any, Any], sigma: Any, v0: Any, tol: float
+    ) -> None:
+        self.op, self.device = op, device_of(op, *matrices, v0)
+        self.A = square_operator(op, "A", matrices[0], self.device)
+        self.size = self.A.shape[0]
+        self.M, self.Minv, self.OPinv = (
+            square_operator(op, name, x, self.device, self.size)
+            for name, x in zip(("M", "Minv", "OPinv"), matrices[1:], strict=True)
+        )
+        if self.Minv and (sigma is not None or not self.M):
+            raise InvalidValueError(f"{op}: Minv is for an M without sigma; omit it")
+        if self.OPinv and sigma is None:
+            raise InvalidValueError(f"{op}: OPinv is for a sigma; give one, or omit OPinv")
+        self.dtype = working_dtype(self.device, self.A, self.M)
+        self.v0 = None if v0 is None else vector_of(op, "v0", v0, self.device, self.size)
+        if self.v0 is not None and not dt.casts_within_kind(self.v0.dtype, self.dtype):
+            raise InvalidValueError(f"{op}: v0 is complex and A is not; pass a real vector")
+        self.tol = max(tolerance_of(op, "tol", tol), float(nr.finfo(self.dtype).eps))
+
+    def _inverse(self, operator: LinearOperator) -> LinearOperator:
+        """By LU factors where the entries are known, and else by iterating."""
+        matrix = getattr(operator, "A", None) if isinstance(operator, MatrixOperator) else None
+        if isinstance(matrix, SparseArray):
+            solve = nr.sparse.linalg.splu(matrix).solve
+        elif matrix is not None:
+            solve = partial(nr.linalg.lu_solve, nr.linalg.lu_factor(matrix))
+        else:
+            solve = partial(self._iterated, operator)
+        return Functions(operator.shape, solve, dtype=operator.dtype)
+
+    def _iterated(self, operator: LinearOperator, b: Tensor) -> Tensor:
+        rtol = max(self.tol, 100 * self.size**0.5 * float(nr.finfo(self.dtype).eps))
+        x, info = gmres(operator, b, rtol=rtol, restart=50, maxiter=max(self.size // 5, 20))
+        if info:
+            raise ArpackError(f"{self.op}: gmres could not invert an operator; pass OPinv or Minv")
+        return x
+
+    def _shifted(self, sigma: complex) -> LinearOperator:
+        dtype = nr.result_type(self.dtype, sigma)
+        m = self.M or MatrixOperator(
+            nr.sparse.eye_array(self.size, device=self.device, dtype=dtype)
+        )
+        if isinstance(self.A, MatrixOperator) and isinstance(m, MatrixOperator):
+            return MatrixOperator(self.A.A.astype(dtype) - m.A.astype(dtype) * sigma)
+        return self.A - m * sigma  # type: ignore[no-any-return]
+
+    def transformed(self, sigma: complex | None, numerator: Any) -> LinearOperator:
+        """`M⁻¹ A` without `sigma`, and otherwise `(A - sigma M)⁻¹` times `numerator`, if any."""
+        if sigma is None:
+            return (self.Minv or self._inverse(self._typed_m())) @ self.A if self.M else self.A  # type: ignore[no-any-return]
+        inverse = self.OPinv or self._inverse(self._shifted(sigma))
+        return inverse @ numerator if numerator else inverse
+
+    def _typed_m(self) -> LinearOperator:
+        is_matrix = isinstance(self.M, MatrixOperator)
+        return MatrixOperator(self.M.A.astype(self.dtype)) if is_matrix else self.M
+
+    def solve(
+        self,
+        operators: tuple[LinearOperator, LinearOperator | None],
+        sizes: tuple[Any, Any, Any],
+        rng: Any,
+        ritz_of: Callable[[Tensor], Ritz],
+        finish: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]],
+    ) -> tuple[Tensor, Tensor]:
+        """`operators` are the one to iterate and the metric. `finish` undoes the transformation."""
+        op, size = self.op, self.size
+        count, maxiter = (
+            count_of(op, "k", sizes[0], 6),
+            count_of(op, "maxiter", sizes[2], 10 * size),
+        )
+        if count > size:
+            raise InvalidValueError(f"{op}: k is {count}; there are only {size} values")
+        least = min(count + (2 if op == "eigs" else 1), size)
+        width = min(count_of(op, "ncv", sizes[1], max(2 * count + 1, 20), least), size)
+        if isinstance(rng, np.random.Generator | np.random.RandomState):
+            rng = int.from_bytes(rng.bytes(8))
+        generator = nr.random.default_rng(0 if rng is None else rng, device=self.device)
+
+        def draw() -> Tensor:
+            return (generator.random(size, dtype=dt.float32) - 0.5).astype(self.dtype)
+
+        operator, metric = (x and x._product_in(self.dtype) for x in operators)
+        arnoldi = Arnoldi(op, operator, metric, draw, may_capture(self.device, *operators))  # type: ignore[arg-type]
+        start = draw() if self.v0 is None else self.v0.astype(self.dtype)
+        *pairs, is_complete = arnoldi.solve(start, (count, width, maxiter), self.tol, ritz_of)
+        values, vectors = finish(*pairs)
+        if not is_complete:
+            raise ArpackNoConvergence(
+                f"{op}: {values.size} of {count} eigenvectors converged in {maxiter} restarts; "
+                "raise maxiter, ncv or tol, or give a sigma near the wanted values",
+                values,
+                vectors,
+            )
+        return values, vectors
+
+
+def eigsh(
+    A: Any,
+    k: int = 6,
+    M: Any = None,
+    sigma: float | None = None,
+    which: str = "LM",
+    v0: Any = None,
+    ncv: int | None = None,
+    maxiter: int | None = None,
+    tol: float = 0,
+    return_eigenvectors: bool = True,
+    Minv: Any = None,
+    OPinv: Any = None,
+    mode: str = "normal",
+    rng: Any = None,
+) -> Any:
+    """`k` ascending eigenvalues of `A x = λ M x`, and eigenvectors as columns, for a Hermitian `A`.
+
+    `which` takes the largest or smallest by magnitude ("LM", "SM") or by value ("LA", "SA"), or
+    both ends ("BE"). With `sigma` it refers to `1 / (λ - sigma)`, so "LM" finds the nearest. For
+    the `mode` "buckling" the numerator is `λ`, and for "cayley" it is `λ + sigma`.
+
+    >>> a = nr.sparse.csr_array([[2.0, 1.0, 0.0], [1.0, 2.0, 0.0], [0.0, 0.0, 7.0]])
+    >>> nr.sparse.linalg.eigsh(a, k=2)[0].round(3).tolist()
+    [3.0, 7.0]
+    """
+    pencil = Pencil("eigsh", (A, M, Minv, OPinv), sigma, v0, tol)
+    rank = _HERMITIAN_RANKS[one_of("eigsh", "which", which, tuple(_HERMITIAN_RANKS))]
+    mode = one_of("eigsh", "mode", mode, ("normal", "buckling", "cayley"))
+    shift = None if sigma is None else float(sigma)
+    if mode != "normal" and not shift:
+        raise InvalidValueError(f"eigsh: mode {mode!r} needs a sigma other than 0")
+    metric = pencil.A if mode == "buckling" else pencil.M
+    operator = pencil.transformed(shift, metric)
+    if mode == "cayley":
+        operator = operator**0 + operator * (2 * shift)  # type: ignore[operator]
+
+    def finish(values: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        if shift is not None and mode == "normal":
+            values = shift + 1 / values
+        elif shift is not None:
+            values = shift * (values + (mode == "cayley")) / (values - 1)
+        order = nr.argsort(values)
+        return nr.take(values, order), nr.take(vectors, order, axis=1)
+
+    ritz_of = partial(hermitian_ritz, rank=rank)
+    pairs = pencil.solve((operator, metric), (k, ncv, maxiter), rng, ritz_of, finish)
+    return pairs if return_eigenvectors else pairs[0]
+
+
+def _times(operator: LinearOperator | None, vectors: Tensor, is_real: bool) -> Tensor:
+    """A real operator's function is never given a complex tensor."""
+    if operator is None:
+        return vectors
+    if is_real:
+        return nr.complex(operator.matmat(vectors.real), operator.matmat(vectors.imag))
+    return operator.matmat(vectors)
+
+
+def eigs(
+    A: Any,
+    k: int = 6,
+    M: Any = None,
+    sigma: complex | None = None,
+    which: str = "LM",
+    v0: Any = None,
+    ncv: int | None = None,
+    maxiter: int | None = None,
+    tol: float = 0,
+    return_eigenvectors: bool = True,
+    Minv: Any = None,
+    OPinv: Any = None,
+    OPpart: str | None = None,
+    rng: Any = None,
+) -> Any:
+    """As `eigsh` for any square `A`. The results are complex, and in no set order.
+
+    `which` takes the largest or smallest by magnitude ("LM", "SM"), real part ("LR", "SR") or
+    imaginary part ("LI", "SI"), which for a real `A` counts without its sign. For a real `A` and a
+    complex `sigma`, `OPpart` chooses the real ("r") or imaginary ("i") part of the shifted inverse.
+
+    >>> a = nr.sparse.csr_array([[1.0, 5.0, 0.0], [0.0, 2.0, 5.0], [0.0, 0.0, 7.0]])
+    >>> nr.sparse.linalg.eigs(a, k=1)[0].real.round(3).tolist()
+    [7.0]
+    """
+    pencil = Pencil("eigs", (A, M, Minv, OPinv), sigma, v0, tol)
+    is_real = pencil.dtype not in dt.COMPLEX
+    ranks = _REAL_RANKS if is_real else _COMPLEX_RANKS
+    rank = ranks[one_of("eigs", "which", which, tuple(ranks))]
+    part = one_of("eigs", "OPpart", OPpart and OPpart.lower(), (None, "r", "i"))
+    shift = None if sigma is None else complex(sigma)
+    takes_part = is_real and shift is not None and shift.imag != 0
+    if part and not takes_part and (part == "i" or shift is None or not is_real):
+        raise InvalidValueError("eigs: OPpart is for a real A and a complex sigma; omit it")
+    operator = whole = pencil.transformed(
+        shift if shift is None or shift.imag else shift.real, pencil.M
+    )
+    if takes_part:
+        chosen = nr.imag if part == "i" else nr.real
+        operator = Functions(whole.shape, lambda x: chosen(whole @ x))
+
+    def finish(values: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        if pencil.M is None and not takes_part:
+            return values if shift is None else shift + 1 / values, vectors
+        masses = nr.sum(conj(vectors) * _times(pencil.M, vectors, is_real), axis=0)
+        if takes_part:
+            values = nr.sum(conj(vectors) * _times(pencil.A, vectors, is_real), axis=0) / masses
+        elif shift is not None:
+            values = shift + 1 / values
+        return values, vectors / nr.sqrt(abs(masses))
+
+    pairs = pencil.solve((operator, None), (k, ncv, maxiter), rng, GeneralRitz(rank), finish)
+    return pairs if return_eigenvectors else pairs[0]

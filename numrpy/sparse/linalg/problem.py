@@ -1,0 +1,206 @@
+"""What the iterative methods share: their arguments, and for a linear system the outer loop."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numrpy as nr
+from numrpy import dtypes as dt
+from numrpy import layout
+from numrpy.core.device import Device, runtime_of
+from numrpy.core.tensor import Tensor
+from numrpy.dtypes import DType
+from numrpy.errors import DeviceMismatchError, InvalidTypeError, InvalidValueError, ShapeError
+from numrpy.linalg.status import LinAlgError
+from numrpy.sparse.arrays import SparseArray, as_sparse
+from numrpy.sparse.linalg.operators import Apply, LinearOperator, as_operator, untraced
+from numrpy.sparse.linalg.vectors import Repeated, gathered, length
+
+__all__: list[str] = []
+
+Callback: TypeAlias = Callable[[Any], object] | None
+Solution: TypeAlias = tuple[Tensor, int]
+
+
+def count_of(op: str, name: str, value: Any, default: int, least: int = 1) -> int:
+    count = default if value is None else layout.as_int(op, name, value)
+    if count < least and value is not None:
+        raise InvalidValueError(f"{op}: {name} is {count}; it must be {least} or more")
+    return max(count, least)
+
+
+def tolerance_of(op: str, name: str, value: Any) -> float:
+    number = value.item() if isinstance(value, Tensor) else value
+    if not isinstance(number, Real) or not float(number) >= 0:
+        raise InvalidValueError(f"{op}: {name} is {value!r}; it must be a real number, 0 or more")
+    return float(number)
+
+
+def device_of(op: str, *values: Any) -> Device:
+    """The one device of the tensors and operators among `values`, or else the default one."""
+    owners = [x for x in values if isinstance(x, Tensor | SparseArray | LinearOperator)]
+    devices = list(dict.fromkeys(x.device for x in owners if x.device is not None))
+    if len(devices) > 1:
+        raise DeviceMismatchError(
+            f"{op}: the arguments are on {devices[0]} and {devices[1]}; move them to one with on()"
+        )
+    return devices[0] if devices else nr.default_device()
+
+
+def square_operator(op: str, name: str, a: Any, device: Device, size: int | None = None) -> Any:
+    """None stays None if `size` is given, as for an optional argument."""
+    if a is None and size is not None:
+        return None
+    operator = as_operator(a, device)
+    size = operator.shape[0] if size is None else size
+    if operator.shape != (size, size):
+        raise ShapeError(f"{op}: {name} has shape {operator.shape}; it must be {(size, size)}")
+    return operator
+
+
+def entries_of(op: str, a: Any, device: Device) -> SparseArray:
+    matrix = getattr(a, "A", a) if isinstance(a, LinearOperator) else a
+    if isinstance(matrix, LinearOperator):
+        raise InvalidTypeError(f"{op}: it needs the entries of A; pass a matrix, not an operator")
+    matrix = as_sparse(matrix, device)
+    return matrix._like(untraced(matrix.data)).tocsr()
+
+
+def nonzero_diagonal(op: str, matrix: SparseArray) -> Tensor:
+    diagonal: Tensor = matrix.diagonal()
+    if not nr.all(diagonal).item():
+        raise LinAlgError(
+            f"{op}: the diagonal is 0 in row {nr.argmax(diagonal == 0).item()}; reorder the rows, "
+            "or use gmres"
+        )
+    return diagonal
+
+
+def vector_of(op: str, name: str, value: Any, device: Device, size: int) -> Tensor:
+    vector = untraced(nr.asarray(value, device=device))
+    if vector.shape not in ((size,), (size, 1)):
+        raise ShapeError(f"{op}: {name} has shape {vector.shape}; it must be ({size},)")
+    return vector.reshape(size)
+
+
+def working_dtype(device: Device, a: LinearOperator, *others: Any) -> DType:
+    """Floats of 32 or 64 bits. Other operators can make them complex, but no wider."""
+    real = runtime_of(device).defaults.real
+
+    def inexact(dtype: DType) -> DType:
+        return dt.working_dtype(dtype) if dt.kind(dtype) in "fc" else real
+
+    dtypes = [inexact(x.dtype) for x in others if isinstance(x, Tensor)]
+    if a.dtype is None:  # a product tells
+        probe = nr.zeros(a.shape[1], dt.promote(dtypes or [real]), device=device)
+        dtypes += [probe.dtype, inexact(a.matvec(probe).dtype)]
+    else:
+        dtypes.append(inexact(a.dtype))
+    is_complex = any(getattr(x, "dtype", None) in dt.COMPLEX for x in others)
+    return dt.complex_dtype(dt.promote(dtypes)) if is_complex else dt.promote(dtypes)
+
+
+def may_capture(device: Device, *operators: LinearOperator | None) -> bool:
+    return nr.supports_capture(device) and all(x is None or x._is_capturable for x in operators)
+
+
+class System:
+    """`A x = b`, restated for the correction to `x0`, and scaled so that its residual has length 1.
+
+    So every method starts from 0, and no square of a length leaves the range of the dtype.
+    `outcome` is set if there is nothing to iterate on.
+    """
+
+    def __init__(
+        self,
+        op: str,
+        A: Any,
+        b: Any,
+        x0: Any,
+        limits: tuple[Any, Any, Any],
+        callback: Callback,
+        *preconditioners: Any,
+        shift: float = 0,
+    ) -> None:
+        self.op, self.callback = op, callback
+        if callback is not None and not callable(callback):
+            raise InvalidTypeError(f"{op}: callback must be a function, not {callback!r}")
+        device = device_of(op, A, b, x0, *preconditioners)
+        self.operator: LinearOperator = square_operator(op, "A", A, device)
+        self.size = size = self.operator.shape[0]
+        self.preconditioners = [square_operator(op, "M", x, device, size) for x in preconditioners]
+        self.may_capture = may_capture(device, self.operator, *self.preconditioners)
+        self.rtol, atol = tolerance_of(op, "rtol", limits[0]), tolerance_of(op, "atol", limits[1])
+        self.maxiter = count_of(op, "maxiter", limits[2], (5 if op == "minres" else 10) * size)
+        b, is_mb = vector_of(op, "b", b, device, size), isinstance(x0, str) and x0 == "Mb"
+        x0 = None if x0 is None or is_mb else vector_of(op, "x0", x0, device, size)
+        self.dtype = working_dtype(device, self.operator, b, x0, *self.preconditioners)
+        self.b = b = b.astype(self.dtype, copy=False)
+        self.A = self.operator._product_in(self.dtype)
+        self.M = self.product(self.preconditioners[0]) if preconditioners else None
+        x0 = (self.M(b) if self.M else b) if is_mb else x0
+        self._start = None if x0 is None else x0.astype(self.dtype)
+        residual = b if self._start is None else b - self.A(self._start)
+        if shift and self._start is not None:
+            residual = residual + shift * self._start
+        self.norm_of_b, self.scale = gathered(length(b), length(residual)).tolist()
+        goal = max(atol, self.rtol * self.norm_of_b)
+        self.correction = nr.zeros(size, self.dtype, device=device)
+        self.outcome: Solution | None = None
+        if self.norm_of_b == 0:
+            self.outcome = self.correction, 0
+        elif not math.isfinite(self.scale + self.norm_of_b):
+            self.outcome = self.correction + math.nan, self.maxiter
+        elif self.scale <= goal:
+            self.outcome = self.solution(), 0
+        else:
+            self.first_residual, self.goal = residual / self.scale, goal / self.scale
+
+    def product(self, operator: LinearOperator | None) -> Apply | None:
+        return None if operator is None else operator._product_in(self.dtype)
+
+    def preconditioned(self, x: Tensor) -> Tensor:
+        """Without a preconditioner, it is `x` itself."""
+        return self.M(x) if self.M else x
+
+    def zeros(self, count: int) -> list[Tensor]:
+        return [nr.zeros_like(self.correction) for _ in range(count)]
+
+    def scalars(self, *values: float, real: bool = False) -> list[Tensor]:
+        dtype = dt.real_dtype(self.dtype) if real else self.dtype
+        return [nr.full((), value, dtype, device=self.b.device) for value in values]
+
+    def residual(self, out: Tensor) -> Tensor:
+        """The true one, of the correction so far."""
+        return nr.subtract(self.first_residual, self.A(self.correction), out=out)
+
+    def solution(self) -> Tensor:
+        step = self.correction * self.scale
+        return step if self._start is None else nr.add(step, self._start, out=step)
+
+    def iterate(self, *steps: Callable[[], Tensor], breakdowns: Sequence[int] = ()) -> Solution:
+        """Take the steps in turn, reading what each returns: the residual's squared length.
+
+        With `breakdowns`, that heads a vector. If a later element is 0, its code is the `info`.
+        """
+        repeated = [Repeated(step, may_capture=self.may_capture) for step in steps]
+        for step in itertools.islice(itertools.cycle(repeated), self.maxiter):
+            report = step().tolist()
+            squares, *pivots = report if breakdowns else [report]
+            if self.callback is not None:
+                self.callback(self.solution())
+            if math.sqrt(abs(squares)) <= self.goal:
+                return self.solution(), 0
+            if 0 in pivots:
+                return self.solution(), breakdowns[pivots.index(0)]
+            if not math.isfinite(abs(squares)):
+                break
+        return self.solution(), self.maxiter
+
+
+def store(*pairs: tuple[Tensor, Tensor]) -> None:
+    """In place, since a graph cannot rebind a name."""
+    for target, value in pairs:
+        target[...] = value

@@ -1,0 +1,76 @@
+"""A few singular values and vectors, by way of the eigenvectors of the smaller Gram matrix."""
+
+from functools import partial
+from typing import Any
+
+import numrpy as nr
+from numrpy.errors import InvalidValueError
+from numrpy.linalg.arguments import one_of
+from numrpy.sparse.linalg.eigen import BY_MAGNITUDE, Pencil
+from numrpy.sparse.linalg.operators import Functions, as_operator, conj
+from numrpy.sparse.linalg.problem import count_of, device_of, tolerance_of, working_dtype
+from numrpy.sparse.linalg.ritz import hermitian_ritz
+from numrpy.sparse.linalg.vectors import length
+
+__all__ = ["svds"]
+
+
+def svds(
+    A: Any,
+    k: int = 6,
+    ncv: int | None = None,
+    tol: float = 0,
+    which: str = "LM",
+    v0: Any = None,
+    maxiter: int | None = None,
+    return_singular_vectors: bool | str = True,
+    solver: str = "arpack",
+    rng: Any = None,
+    options: Any = None,
+    *,
+    random_state: Any = None,
+) -> Any:
+    """`u, s, vh` for the `k` largest ("LM") or smallest ("SM") singular values, which ascend.
+
+    `return_singular_vectors` may be False for `s` alone. With "u" or "vh" the other is None.
+    Each of SciPy's names for `solver` gives Lanczos's method, and `v0` has `min(A.shape)` elements.
+
+    >>> a = nr.sparse.csr_array([[3.0, 0.0, 0.0], [0.0, 0.0, -4.0]])
+    >>> nr.sparse.linalg.svds(a, k=1)[1].round(3).tolist()
+    [4.0]
+    """
+    device = device_of("svds", A, v0)
+    operator, count = as_operator(A, device), count_of("svds", "k", k, 6)
+    rank = BY_MAGNITUDE[one_of("svds", "which", which, tuple(BY_MAGNITUDE))]
+    one_of("svds", "solver", solver, ("arpack", "lobpcg", "propack"))
+    wanted = one_of(
+        "svds", "return_singular_vectors", return_singular_vectors, (True, False, "u", "vh")
+    )
+    if options is not None:
+        raise InvalidValueError(f"svds: no solver takes the options {options!r}; omit them")
+    if count > min(operator.shape):
+        raise InvalidValueError(f"svds: k is {count}; shape {operator.shape} has fewer values")
+    is_wide, dtype = operator.shape[0] < operator.shape[1], working_dtype(device, operator)
+    tall, wide = (operator.H, operator) if is_wide else (operator, operator.H)
+    forward, backward, size = tall._product_in(dtype), wide._product_in(dtype), tall.shape[1]
+    # Squares of the singular values might leave the dtype's range, so one product scales them.
+    probe = nr.sin(nr.arange(1, size + 1, device=device).astype(dtype))
+    gain = length(forward(probe)) / length(probe)
+    factor = nr.where(gain > 0, 1 / gain, 1)
+    gram = Functions(
+        (size, size), lambda x: backward(forward(x) * factor) * factor, dtype=dtype, device=device
+    )
+    gram._is_capturable = operator._is_capturable
+    pencil = Pencil(
+        "svds", (gram, None, None, None), None, v0, tolerance_of("svds", "tol", tol) ** 2
+    )
+    seed, ritz_of = random_state if rng is None else rng, partial(hermitian_ritz, rank=rank)
+    vectors = pencil.solve((gram, None), (count, ncv, maxiter), seed, ritz_of, lambda *x: x)[1]
+    vectors = nr.linalg.qr(vectors)[0]
+    image = tall.matmat(vectors)
+    if not wanted:
+        return nr.linalg.svdvals(image)[::-1].copy()
+    left, values, turn = nr.linalg.svd(image, full_matrices=False)
+    u, vh = left[:, ::-1].copy(), turn[::-1] @ conj(vectors.T)
+    u, vh = (conj(vh.T), conj(u.T)) if is_wide else (u, vh)
+    return None if wanted == "vh" else u, values[::-1].copy(), None if wanted == "u" else vh
