@@ -99,3 +99,43 @@ def sparse_ilu() -> Iterator[Row]:
             yield Row(
                 f"ILU(0) of new values, {kind}, {device}", "cuSPARSE", time, peer, target, error
             )
+
+
+@suite("cuda", "webgpu")
+def sparse_lu() -> Iterator[Row]:
+    a, b = poisson(200).tocsc(), np.random.default_rng(0).random(200**2)
+    theirs, name = scipy.sparse.linalg.splu(a), "Poisson 200²"
+    timers = [wall_clock(partial(scipy.sparse.linalg.splu, a), lambda: None, 1)]
+    timers.append(wall_clock(partial(theirs.solve, b), lambda: None, 1))
+    errors = []
+    for device in GPUS:
+        stored, rhs = nr.sparse.csc_array(a, device=device), nr.asarray(b, device=device)
+        lu = linalg.splu(stored).refactor(stored)
+        errors.append(checked_error(lu.solve(rhs), theirs.solve(b), 1e-10))
+        for work in (partial(lu.refactor, stored), partial(lu.solve, rhs)):
+            timers.append(wall_clock(work, partial(nr.synchronize, device), 1))
+    peers, *ours = np.reshape(medians(*timers, rounds=3), (-1, 2))
+    for device, times, error in zip(GPUS, ours, errors, strict=True):
+        for work, time, peer in zip(("LU of new values", "LU solve"), times, peers, strict=True):
+            yield Row(f"{work}, {name}, {device}", "SciPy", time, peer, None, error)
+
+
+@suite("cpu")
+def sparse_direct_cpu() -> Iterator[Row]:
+    small, lower = poisson(100).tocsc(), sparse.tril(poisson(300), format="csr")
+    for name, solve, a in [
+        ("spsolve, Poisson 100²", lambda module, a, b: module.spsolve(a, b), small),
+        ("splu and solve, Poisson 100²", lambda module, a, b: module.splu(a).solve(b), small),
+        (
+            "spsolve_triangular, Poisson 300²",
+            lambda module, a, b: module.spsolve_triangular(a, b),
+            lower,
+        ),
+    ]:
+        b = np.random.default_rng(0).random(a.shape[0])
+        stored = getattr(nr.sparse, f"{a.format}_array")(a, device="cpu")
+        work = partial(solve, linalg, stored, nr.asarray(b, device="cpu"))
+        peer = partial(solve, scipy.sparse.linalg, a, b)
+        error = checked_error(work(), peer(), 1e-11)
+        times = medians(*[wall_clock(each, lambda: None, 1) for each in (work, peer)], rounds=5)
+        yield Row(f"{name}, cpu", "SciPy", *times, 0.9, error)

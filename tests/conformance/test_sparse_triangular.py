@@ -9,6 +9,7 @@ import numrpy as nr
 from numrpy.sparse import csr_array
 from numrpy.sparse.linalg import ic0, ilu0, iluk, spsolve_triangular
 from tests.support.sparse_systems import (
+    DTYPES,
     KINDS,
     assert_close,
     dominant,
@@ -17,12 +18,6 @@ from tests.support.sparse_systems import (
     scattered,
     untidy,
 )
-
-DTYPES = [
-    np.float32,
-    np.complex128,
-    *[pytest.param(each, marks=pytest.mark.hardware) for each in (np.float64, np.complex64)],
-]
 
 
 def scipy_solve(a, b, lower=True, **options):

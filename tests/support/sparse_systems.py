@@ -1,9 +1,15 @@
 """Seeded matrices for the tests of sparse factorizations, as SciPy's CSR arrays."""
 
 import numpy as np
+import pytest
 from scipy import sparse
 
 KINDS = ("random", "power-law", "PDE")
+DTYPES = [
+    np.float32,
+    np.complex128,
+    *[pytest.param(each, marks=pytest.mark.hardware) for each in (np.float64, np.complex64)],
+]
 
 
 def poisson(side):

@@ -11,11 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import numrpy as nr
 from numrpy.core.op import Op, Signature
 from numrpy.core.runtime import Array, Runtime
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
+from numrpy.ops.creation import zeros
+from numrpy.ops.gather import take
+from numrpy.ops.joining import concat
+from numrpy.ops.selection import where
 from numrpy.sparse.arrays import SparseArray, assembled
 from numrpy.sparse.linalg import levels, systems
 from numrpy.sparse.structure import Pattern
@@ -85,13 +88,13 @@ class Elimination:
 
     def factors(self, data: Tensor) -> Factors:
         """Of the matrix with these values. A zero pivot leaves infinities or NaN."""
-        padded = nr.concat([data, nr.zeros(1, data.dtype, device=data.device)])
+        padded = concat([data, zeros(1, data.dtype, device=data.device)])
         lists, (lower, in_lower), (upper, in_upper) = self._lists, self._lower, self._upper
-        x = eliminate(lists.indptr, lists.indices, self._tasks, nr.take(padded, self._sources))
+        x = eliminate(lists.indptr, lists.indices, self._tasks, take(padded, self._sources))
         pivots = x[lists.nnz :].copy()
-        multipliers = nr.take(x, in_lower) / nr.take(pivots, lower.indices)
+        multipliers = take(x, in_lower) / take(pivots, lower.indices)
         return Factors(
-            assembled(lower, nr.where(in_lower < lists.nnz, multipliers, 1)),
-            assembled(upper, nr.take(x, in_upper), is_turned=True),
+            assembled(lower, where(in_lower < lists.nnz, multipliers, 1)),
+            assembled(upper, take(x, in_upper), is_turned=True),
             pivots,
         )

@@ -1,12 +1,14 @@
 """What factorizations share: each is an operator that applies the inverse of its matrix."""
 
+import copy
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Self
 
-import numrpy as nr
 from numrpy.core.operands import common_runtime
 from numrpy.core.tensor import Tensor, TensorLike
-from numrpy.errors import InvalidValueError
+from numrpy.core.tracing import top_tracer
+from numrpy.errors import DerivativeError, InvalidValueError
+from numrpy.ops import reductions
 from numrpy.sparse.arrays import SparseArray
 from numrpy.sparse.linalg import systems
 from numrpy.sparse.linalg.operators import LinearOperator, conj
@@ -14,10 +16,26 @@ from numrpy.sparse.linalg.operators import LinearOperator, conj
 __all__: list[str] = []
 
 
+def _constant(op: str, a: SparseArray) -> SparseArray:
+    tracer = top_tracer((a.data,))
+    if tracer is not None and not tracer.is_idle():
+        raise DerivativeError(
+            f"{op} has no derivative with respect to the matrix, and cannot be mapped over one; "
+            "detach() its data, or use spsolve or spsolve_triangular"
+        )
+    return a
+
+
 class Factorization(LinearOperator, ABC):
+    _is_capturable = True
+
     def __init__(self, op: str, a: SparseArray) -> None:
         super().__init__(a.dtype, a.shape[::-1], device=a.device)
-        self._op, self._analysed = op, a._like(a.data)
+        self._op, self._analysed = op, _constant(op, a)._like(a.data)
+
+    @abstractmethod
+    def _factor(self, a: SparseArray) -> None:
+        """Take these values, with whatever analysis there already is."""
 
     @abstractmethod
     def _solve(self, b: Tensor, *, transposed: bool) -> Tensor:
@@ -42,6 +60,13 @@ class Factorization(LinearOperator, ABC):
 
     _matvec, _rmatvec = _matmat, _rmatmat
 
+    def refactor(self, A: Any) -> Self:
+        """The factorization of a matrix with the same stored entries, from the same analysis."""
+        matrix, result = self._same_entries(A), copy.copy(self)
+        result.dtype = matrix.dtype
+        result._factor(matrix)
+        return result
+
     def _same_entries(self, a: Any) -> SparseArray:
         """A new matrix, stored as the analysed one is."""
         like = self._analysed
@@ -50,7 +75,8 @@ class Factorization(LinearOperator, ABC):
         new = systems.compressed(new.asformat(like.format))
         is_same = new._structure is like._structure or (
             (new.shape, new.nnz) == (like.shape, like.nnz)
-            and (nr.all(new.indptr == like.indptr) & nr.all(new.indices == like.indices)).item()
+            and reductions.all(new.indptr == like.indptr).item()
+            and reductions.all(new.indices == like.indices).item()
         )
         if not is_same:
             raise InvalidValueError(
@@ -58,4 +84,4 @@ class Factorization(LinearOperator, ABC):
                 f"entries that were analysed (shape {like.shape}, {like.nnz} values); call "
                 f"{self._op} again"
             )
-        return like._like(new.data)
+        return _constant("refactor", like._like(new.data))

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-import numrpy as nr
+from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidValueError
 from numrpy.linalg.status import LinAlgError
+from numrpy.ops import reductions, views
+from numrpy.ops.elementary import sqrt
+from numrpy.ops.gather import take
+from numrpy.ops.joining import concat
+from numrpy.ops.logic import isfinite
+from numrpy.ops.reductions import argmin
 from numrpy.sparse.arrays import SparseArray
 from numrpy.sparse.linalg import levels, systems
 from numrpy.sparse.linalg.elimination import Elimination, Factors
@@ -62,8 +67,6 @@ def _cholesky_analysis(pattern: Pattern) -> tuple[Elimination, Tensor, Tensor]:
 class Incomplete(Factorization):
     """Applies the inverse of `L @ U`. Both are sparse arrays, L in CSR and U in CSC."""
 
-    _is_capturable = True
-
     def __init__(self, op: str, a: Any, level: int) -> None:
         matrix = systems.compressed(systems.two_axes(op, a, square=True).tocsr())
         super().__init__(op, matrix)
@@ -81,13 +84,13 @@ class Incomplete(Factorization):
 
     def _check(self, factors: Factors, is_sound: Tensor, fault: str) -> None:
         lower, upper, pivots = factors
-        if (nr.all(is_sound) & systems.all_finite(lower.data, upper.data)).item():
+        if (reductions.all(is_sound) & systems.all_finite(lower.data, upper.data)).item():
             return
-        is_sound = is_sound & nr.isfinite(pivots)
-        row = nr.argmin(is_sound.astype(nr.int32)).item()
-        where = "an entry" if is_sound[row].item() else f"the pivot of row {row}"
+        is_sound = is_sound & isfinite(pivots)
+        row = argmin(is_sound.astype(dt.int32)).item()
+        what = "an entry" if is_sound[row].item() else f"the pivot of row {row}"
         raise LinAlgError(
-            f"{self._op}: the factorization broke down, since {where} is {fault} or not finite; "
+            f"{self._op}: the factorization broke down, since {what} is {fault} or not finite; "
             "add a multiple of the identity to the matrix, or use splu, which pivots"
         )
 
@@ -100,25 +103,16 @@ class Incomplete(Factorization):
         first, second = self._sweeps[::-1] if transposed else self._sweeps
         return second.solve(first.solve(b, transposed=transposed), transposed=transposed)
 
-    def refactor(self, A: Any) -> Self:
-        """The factorization of a matrix with the same stored entries, from the same analysis."""
-        matrix, result = self._same_entries(A), copy.copy(self)
-        result.dtype = matrix.dtype
-        result._factor(matrix)
-        return result
-
 
 class IncompleteCholesky(Incomplete):
     def _factor(self, a: SparseArray) -> None:
         pattern = systems.pattern_of(a)
         analysis, kept, mirrored = pattern.remembered("ic", lambda: _cholesky_analysis(pattern))
-        factors = analysis.factors(
-            nr.concat([nr.take(a.data, kept), conj(nr.take(a.data, mirrored))])
-        )
-        unit, pivots = factors.lower, nr.real(factors.pivots)
+        factors = analysis.factors(concat([take(a.data, kept), conj(take(a.data, mirrored))]))
+        unit, pivots = factors.lower, views.real(factors.pivots)
         self._check(factors, pivots > 0, "not positive")
-        roots = nr.sqrt(pivots)
-        self.L = unit._like(unit.data * nr.take(roots, unit.indices))
+        roots = sqrt(pivots)
+        self.L = unit._like(unit.data * take(roots, unit.indices))
         self.U = self.L.T._like(conj(self.L.data))
         self._sweeps = (
             Sweep.of(unit, None, lower=True),

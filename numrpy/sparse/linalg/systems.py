@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 
-import numrpy as nr
 from numrpy import dtypes as dt
 from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.runtime import Runtime
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
 from numrpy.errors import ShapeError
+from numrpy.ops import reductions
+from numrpy.ops.inspection import result_type
+from numrpy.ops.joining import stack
+from numrpy.ops.logic import isfinite
 from numrpy.sparse.arrays import SparseArray, as_sparse
 from numrpy.sparse.linalg.levels import host_indices
 from numrpy.sparse.structure import Pattern
@@ -21,7 +24,7 @@ DTYPES = (dt.float32, dt.float64, dt.complex64, dt.complex128)
 
 
 def solving_dtype(runtime: Runtime, *dtypes: DType) -> DType:
-    dtype = nr.result_type(*dtypes)
+    dtype = result_type(*dtypes)
     return dt.working_dtype(dtype) if dt.kind(dtype) in "fc" else runtime.defaults.real
 
 
@@ -70,4 +73,4 @@ def host_pattern(pattern: Pattern) -> Any:
 
 
 def all_finite(*tensors: Tensor) -> Tensor:
-    return nr.all(nr.stack([nr.all(nr.isfinite(each)) for each in tensors]))
+    return reductions.all(stack([reductions.all(isfinite(each)) for each in tensors]))

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import numrpy as nr
 from numrpy import dtypes as dt
 from numrpy.autograd.registry import joint
 from numrpy.core.op import Op, Signature
@@ -15,6 +14,12 @@ from numrpy.core.runtime import Array, Runtime
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.linalg.status import LinAlgError
+from numrpy.ops import reductions
+from numrpy.ops.casting import ascontiguousarray
+from numrpy.ops.creation import zeros
+from numrpy.ops.gather import take
+from numrpy.ops.nonzero import flatnonzero
+from numrpy.ops.reductions import argmin
 from numrpy.sparse import ops
 from numrpy.sparse.arrays import SparseArray
 from numrpy.sparse.linalg import levels, systems
@@ -37,14 +42,15 @@ class Substitute(Op):
 substitute = Substitute("_sparse_substitute", systems.DTYPES)
 
 
-@joint(substitute.name)
-def _substitute_rule(g: Tensor, a: Tensor, b: Tensor, c: Tensor, y: Tensor, wanted: Any) -> Any:
-    backward = Sweep(triangle_of(owner_of(b), lower=False, is_turned=True), conj(c), None)
+@joint(substitute.name, lambda call, *operands: (call.op(*operands), owner_of(operands[1])))
+def _substitute_rule(g: Tensor, c: Tensor, y: Tensor, residuals: Pattern, wanted: Any) -> Any:
+    pattern = residuals
+    backward = Sweep(triangle_of(pattern, lower=False, is_turned=True), conj(c), None)
     pulled = backward.along_last(g)
     if not wanted[2]:
         return None, None, None, pulled
     left, right = (each.reshape(-1, each.shape[-1]).T for each in (pulled, conj(y)))
-    return None, None, -ops.sampled_product(a, b, left, right), pulled
+    return None, None, -ops.sampled_product(pattern.indptr, pattern.indices, left, right), pulled
 
 
 class Triangle(NamedTuple):
@@ -91,7 +97,7 @@ def triangle_of(pattern: Pattern, *, lower: bool, is_turned: bool) -> Triangle:
 
 
 def _moved(x: Tensor, order: Tensor | None) -> Tensor:
-    return nr.ascontiguousarray(x) if order is None else nr.take(x, order, axis=-1)
+    return ascontiguousarray(x) if order is None else take(x, order, axis=-1)
 
 
 class Sweep:
@@ -102,10 +108,10 @@ class Sweep:
 
     def __init__(self, triangle: Triangle, data: Tensor, diagonal: Tensor | None) -> None:
         self._triangle, self.dtype = triangle, data.dtype
-        self._values, self._diagonal = nr.take(data, triangle.entries), None
+        self._values, self._diagonal = take(data, triangle.entries), None
         if diagonal is not None:
             self._diagonal = _moved(diagonal.astype(data.dtype), triangle.order)
-            self._values = self._values / nr.take(self._diagonal, triangle.pattern.rows)
+            self._values = self._values / take(self._diagonal, triangle.pattern.rows)
 
     @classmethod
     def of(cls, a: SparseArray, diagonal: Tensor | None, *, lower: bool) -> Sweep:
@@ -140,20 +146,20 @@ class Sweep:
 
 
 def _diagonal_entries(pattern: Pattern) -> Tensor:
-    return nr.flatnonzero(pattern.rows == pattern.indices)
+    return flatnonzero(pattern.rows == pattern.indices)
 
 
 def nonzero_diagonal(op: str, a: SparseArray) -> Tensor:
     """Of a `compressed` square matrix. It raises at a zero."""
     pattern = systems.pattern_of(a)
     entries = pattern.remembered("diagonal entries", lambda: _diagonal_entries(pattern))
-    diagonal = nr.take(a.data, entries)
-    if entries.size < a.shape[0] or not nr.all(diagonal).item():
-        is_sound = nr.zeros(a.shape[0], dt.int32, device=a.device)
-        is_sound[nr.take(pattern.indices, entries)] = (diagonal != 0).astype(dt.int32)
+    diagonal = take(a.data, entries)
+    if entries.size < a.shape[0] or not reductions.all(diagonal).item():
+        is_sound = zeros(a.shape[0], dt.int32, device=a.device)
+        is_sound[take(pattern.indices, entries)] = (diagonal != 0).astype(dt.int32)
         raise LinAlgError(
             f"{op}: the matrix is singular, since its diagonal is zero in row "
-            f"{nr.argmin(is_sound).item()}; if the ones are implied, pass unit_diagonal=True"
+            f"{argmin(is_sound).item()}; if the ones are implied, pass unit_diagonal=True"
         )
     return diagonal
 
