@@ -7,8 +7,10 @@ import numpy as np
 from numrpy import dtypes as dt
 from numrpy.core.device import runtime_of
 from numrpy.core.operands import common_runtime, nested_tensors
+from numrpy.core.recording import Recording
 from numrpy.core.runtime import Array
 from numrpy.core.tensor import Tensor
+from numrpy.core.tracing import revealed
 from numrpy.errors import InvalidIndexError, UnsupportedDTypeError
 from numrpy.ops.bounds import as_indices, bad_index
 from numrpy.ops.nonzero import nonzero
@@ -40,20 +42,24 @@ def index_array(x: Tensor, item: Any) -> Tensor:
     return array
 
 
-def mask_indices(mask: Tensor, sizes: tuple[int, ...]) -> tuple[Tensor, ...]:
+def mask_indices(mask: Tensor, sizes: tuple[int, ...], key: tuple[Any, ...]) -> tuple[Tensor, ...]:
     if any(own not in (0, size) for own, size in zip(mask.shape, sizes, strict=True)):
         raise InvalidIndexError(
             f"index: a mask of shape {mask.shape} does not match the axes that it covers, of "
             f"shape {sizes}; give it that shape"
         )
-    return nonzero(mask)
+    if mask.runtime.backend != "cpu" or any(mask is item for item in key):
+        return nonzero(mask)
+    with Recording().paused():  # it was a list or an array, which is a constant to a graph
+        return nonzero(mask)
 
 
 def on_device(x: Tensor, axis: int, indices: Tensor, *, used: bool) -> Tensor:
     """Indices from the host are checked there if they are `used`, and travel in 32 bits."""
     if indices.runtime is x.runtime:
         return indices
-    host: Array = indices.numpy()
+    # Not `numpy()`, which `capture` refuses: to a GPU's graph, host data is a constant.
+    host: Array = indices.runtime.to_host(revealed(indices, "reading indices on the host"))
     size = x.shape[axis]
     for index in (int(host.max()), int(host.min())) if used else ():
         if not -size <= index < size:

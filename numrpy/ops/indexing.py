@@ -130,6 +130,7 @@ class _ArrayKey:
     def __init__(self, x: Tensor, key: tuple[Any, ...]) -> None:
         items = tuple(index_array(x, i) if isinstance(i, ARRAY_TYPES) else i for i in key)
         basic: list[Any] = []
+        self.key = key
         self.arrays: dict[int, Tensor] = {}  # by the first axis that each covers
         axis = 0
         for item in _spelled_out(items, x.ndim):
@@ -142,7 +143,8 @@ class _ArrayKey:
             self.arrays[axis] = item if covered else reshape(item, 1)
             basic += covered or [None]
             axis += len(covered) or 1
-        self.part = _select(x, tuple(basic))
+        is_whole = all(item == slice(None) for item in basic)
+        self.part = x if is_whole else _select(x, tuple(basic))  # `fuse` cannot write to a view
         # The arrays' axes go first if anything stands between them, even an `...` for no axes.
         # Integers count as arrays here.
         places = [
@@ -166,7 +168,7 @@ class _ArrayKey:
         part, indices = self.part, {}
         for axis, array in self.arrays.items():
             sizes = part.shape[axis : axis + array.ndim]
-            found = mask_indices(array, sizes) if _is_mask(array) else (array,)
+            found = mask_indices(array, sizes, self.key) if _is_mask(array) else (array,)
             indices.update(dict(enumerate(found, axis)))
         used = all(each.size for each in indices.values())
         moved = {axis: on_device(part, axis, each, used=used) for axis, each in indices.items()}

@@ -7,6 +7,7 @@ before it. "new_or_first_nan" is the same, except that the NaNs which end a sort
 from typing import Literal, TypeAlias
 
 from numrpy.core.op import Op, Signature
+from numrpy.core.recording import refuse_host_read
 from numrpy.core.routine import Outcome, Routine
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec, make_spec
@@ -37,10 +38,12 @@ _values.decomposition = lambda x, *, mark: take(x, marked_positions(x, mark))
 
 
 def marked_positions(x: Tensor, mark: Mark) -> Tensor:
+    refuse_host_read("a result's size")  # on the CPU too, so that a graph runs anywhere
     return _positions(x, mark=mark)  # type: ignore[no-any-return]
 
 
 def marked_values(x: Tensor, mark: Mark) -> Tensor:
+    refuse_host_read("a result's size")
     return _values(x, mark=mark)  # type: ignore[no-any-return]
 
 

@@ -171,3 +171,13 @@ def test_another_thread_works_on_during_a_capture(gpu):
 
     graph = nr.capture(function, nr.ones(2))
     assert (results, graph(nr.zeros(2)).tolist()) == ([[3, 3]] * 2, [1, 1])
+
+
+def test_indices_and_masks_from_the_host_are_constants(device):
+    def function(x):
+        y = x[[2, 0]]
+        y[np.array([False, True])] += x[[True, False, False]]
+        return y
+
+    graph = nr.capture(function, nr.zeros(3, dtype=nr.float32))
+    assert graph(nr.asarray([1, 2, 3], dtype=nr.float32)).tolist() == [3, 2]
