@@ -9,8 +9,7 @@ from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import InvalidTypeError, InvalidValueError
 from numrpy.layout import Axes
-from numrpy.ops import reductions
-from numrpy.ops.creation import empty_like
+from numrpy.ops import polar, reductions
 from numrpy.ops.elementary import sqrt
 from numrpy.ops.logic import isinf, isnan
 from numrpy.ops.mapping import QUOTIENT
@@ -49,11 +48,8 @@ def nan_to_num(
     """
     x = as_tensor("nan_to_num", x)
     if x.dtype in dt.COMPLEX:
-        result = empty_like(x)
-        result.real, result.imag = (
-            nan_to_num(part, nan=nan, posinf=posinf, neginf=neginf) for part in (x.real, x.imag)
-        )
-        return result
+        parts = (nan_to_num(p, nan=nan, posinf=posinf, neginf=neginf) for p in (x.real, x.imag))
+        return polar.complex(*parts)
     if x.dtype not in dt.FLOATS:
         return x.copy()
     largest, infinite = dt.largest(x.dtype), isinf(x)

@@ -2,15 +2,16 @@
 
 import math
 
+import numpy as np
+
 from numrpy import dtypes as dt
-from numrpy import layout
-from numrpy.core.operands import adopt, as_tensor, common_runtime
+from numrpy.core.operands import as_tensor
+from numrpy.core.runtime import Array
 from numrpy.core.tensor import Tensor, TensorLike
-from numrpy.errors import UnsupportedDTypeError
-from numrpy.ops.creation import empty
+from numrpy.dtypes import DType
 from numrpy.ops.elementary import atan2
-from numrpy.ops.inspection import result_type
-from numrpy.ops.mapping import INEXACT
+from numrpy.ops.mapping import INEXACT, Elementwise, Typing
+from numrpy.scalar.complexes import Complex
 
 __all__ = ["angle", "complex"]
 
@@ -31,19 +32,25 @@ def angle(z: TensorLike, /, deg: bool = False) -> Tensor:
     return (radians * (180 / math.pi)).astype(dtype, copy=False)
 
 
+def _part_dtype(dtype: DType, defaults: dt.Defaults) -> DType:
+    if dtype in dt.COMPLEX:
+        return dtype  # which the op refuses
+    return dt.real_dtype(dt.complex_dtype(dtype)) if dtype in dt.FLOATS else defaults.real
+
+
+def _on_host(real: Array, imag: Array) -> Array:
+    result = np.empty(np.broadcast(real, imag).shape, dt.complex_dtype(real.dtype))
+    result.real, result.imag = real, imag
+    return result
+
+
+_complex = Elementwise("_complex", Typing(_part_dtype, dt.complex_dtype), _on_host, f=Complex)
+
+
 def complex(real: TensorLike, imag: TensorLike, /) -> Tensor:
     """Complex numbers with exactly these parts, even where `real + 1j * imag` would give NaN.
 
     >>> nr.complex([1.0], nr.inf).tolist()
     [(1+infj)]
     """
-    runtime = common_runtime("complex", (real, imag))
-    parts = [adopt("complex", x, runtime, keep_scalars=True) for x in (real, imag)]
-    with runtime.device:
-        common = result_type(*parts, 1.0)
-    if common in dt.COMPLEX:
-        raise UnsupportedDTypeError(f"complex: the parts must be real, not {common}")
-    shape = layout.broadcast_shapes("complex", (getattr(x, "shape", ()) for x in parts))
-    result = empty(shape, dt.complex_dtype(common), device=runtime.device)
-    result.real, result.imag = parts
-    return result
+    return _complex.binary(real, imag, None)

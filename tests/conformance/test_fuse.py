@@ -141,3 +141,20 @@ def test_a_stand_in_that_escapes_is_refused():
     nr.fuse(lambda x: kept.append(x + 1))(nr.ones(2))
     with pytest.raises(TypeError, match="kept from an earlier call"):
         kept[0] + 1
+
+
+@pytest.mark.parametrize("axis", [None, 0])
+def test_logsumexp_may_end_a_chain(device, rng, axis):
+    x = rng.normal(0, 9, (300, 500)).astype(np.float32)
+    x[:150] = -np.inf
+    got = nr.fuse(lambda x: nr.special.logsumexp(x * 2, axis))(nr.asarray(x))
+    np.testing.assert_allclose(got.numpy(), np.logaddexp.reduce(np.float64(x) * 2, axis), 1e-5)
+
+
+def test_masked_assignment_and_complex_parts_are_elementwise(device):
+    def clipped(x):
+        y = x + 1
+        y[y > 2] = 0
+        return nr.complex(y, x)
+
+    assert nr.fuse(clipped)(nr.arange(3, dtype=nr.float32)).tolist() == [1, 2 + 1j, 2j]

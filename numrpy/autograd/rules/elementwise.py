@@ -12,7 +12,7 @@ from numrpy.autograd.registry import ZERO, general, multilinear, plain_slopes, s
 from numrpy.core.tensor import Tensor
 from numrpy.ops.arithmetic import abs, conj, copysign, floor_divide, negative, pow, sign
 from numrpy.ops.elementary import cos, cosh, exp, hypot, log, sin, sinh, sqrt
-from numrpy.ops.parts import imaginary_part
+from numrpy.ops.parts import imaginary_part, real_part
 from numrpy.ops.selection import where
 
 __all__: list[str] = []
@@ -49,6 +49,7 @@ multilinear("multiply", lambda g, b: g * conjugated(b), lambda g, a: g * conjuga
 multilinear("conj", lambda g: conj(g))
 multilinear("_real", lambda g: g)
 multilinear("_imag", lambda g: g * 1j)
+general("_complex", lambda g: real_part(g), lambda g: imaginary_part(g))
 
 slopes("divide", lambda g, b: g / b, lambda g, b, y: -g * (y / b))
 slopes("remainder", lambda g: g, lambda g, a, b: -g * floor_divide(a, b))

@@ -108,6 +108,7 @@ _MERGES = {
     "min": np.minimum,
     "any": np.logical_or,
     "all": np.logical_and,
+    "_special.logsumexp": np.logaddexp,
 }
 
 

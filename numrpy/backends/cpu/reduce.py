@@ -13,6 +13,7 @@ from numrpy.core.op import Call, Launch
 from numrpy.core.runtime import Array
 from numrpy.dtypes import DType
 from numrpy.ops.reductions import Geometry, Reduction
+from numrpy.special.definition import scipy_special
 
 __all__: list[str] = []
 
@@ -72,6 +73,13 @@ def _abs_max(x: Array, where: Geometry, dtype: DType) -> Any:
     return np.abs(np.maximum(high, -low))  # never -0
 
 
+def _logsumexp(x: Array, where: Geometry, dtype: DType) -> Any:
+    if not x.size:
+        return np.full(x.sum(where.axes).shape, -np.inf)
+    # In float64, since NumPy adds along a slow axis one term after another.
+    return scipy_special().logsumexp(x.astype(np.float64), where.axes)
+
+
 _FUNCTIONS: dict[str, Callable[[Array, Geometry, DType], Any]] = {
     "sum": lambda x, where, dtype: _sum(x, where.axes, dtype),
     "prod": lambda x, where, dtype: np.multiply.reduce(x, where.axes, dtype),
@@ -86,6 +94,7 @@ _FUNCTIONS: dict[str, Callable[[Array, Geometry, DType], Any]] = {
     "all": _widened(np.all),
     "count_nonzero": _widened(np.count_nonzero),
     "_abs_max": _abs_max,
+    "_special.logsumexp": _logsumexp,
 }
 
 
