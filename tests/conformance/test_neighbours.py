@@ -23,8 +23,8 @@ def test_scipy_and_scikit_learn(device):
     """In one fresh process, since both need SCIPY_ARRAY_API set before SciPy is imported."""
     code = """
         import sys, numpy as np, numrpy as nr, sklearn
-        from scipy import integrate, stats
-        from sklearn import metrics, preprocessing
+        from scipy import fft, integrate, special, stats
+        from sklearn import decomposition, metrics, preprocessing
 
         def signal(x):
             return integrate.cumulative_trapezoid(stats.zscore(x), dx=0.5, axis=0) + stats.skew(x)
@@ -32,10 +32,16 @@ def test_scipy_and_scikit_learn(device):
         def similarity(x):
             return metrics.pairwise.rbf_kernel(preprocessing.MinMaxScaler().fit_transform(x))
 
+        def spectrum(x):
+            return abs(fft.rfft(special.erf(x[:8]), axis=0))
+
+        def components(x):
+            return decomposition.PCA(2, svd_solver="covariance_eigh").fit_transform(x.cumsum(1))
+
         sklearn.set_config(array_api_dispatch=True)
         table = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
         x = nr.asarray(table, device=sys.argv[1])
-        for analyse in (signal, similarity):
+        for analyse in (signal, similarity, spectrum, components):
             before = nr.memory_stats(x.device)["bytes_to_host"]
             result = analyse(x)
             assert nr.memory_stats(x.device)["bytes_to_host"] - before < 100  # checks for NaN
