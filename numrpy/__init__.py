@@ -222,7 +222,7 @@ from numrpy.ops.nan_reductions import (
     nansum,
     nanvar,
 )
-from numrpy.ops.nonzero import argwhere, flatnonzero, nonzero
+from numrpy.ops.nonzero import argwhere, flatnonzero, nonzero, unravel_index
 from numrpy.ops.padding import pad
 from numrpy.ops.polar import angle, complex
 from numrpy.ops.products import dot, inner, kron, outer, tensordot, vdot, vecdot
@@ -249,6 +249,7 @@ from numrpy.ops.scatter_reduce import scatter_reduce
 from numrpy.ops.searching import isin, searchsorted
 from numrpy.ops.selection import clip, maximum, minimum, nextafter, where
 from numrpy.ops.sets import unique, unique_all, unique_counts, unique_inverse, unique_values
+from numrpy.ops.shorthands import average, deg2rad, fliplr, flipud, logspace, ptp, rad2deg
 from numrpy.ops.sorting import argsort, sort, sort_with_indices, topk
 from numrpy.ops.transfer import asarray
 from numrpy.ops.views import (
@@ -329,6 +330,7 @@ __all__ = [
     "atleast_1d",
     "atleast_2d",
     "autograd",
+    "average",
     "bfloat16",
     "bincount",
     "bitwise_and",
@@ -367,6 +369,7 @@ __all__ = [
     "cumulative_prod",
     "cumulative_sum",
     "default_device",
+    "deg2rad",
     "device",
     "devices",
     "diag",
@@ -391,6 +394,8 @@ __all__ = [
     "finfo",
     "flatnonzero",
     "flip",
+    "fliplr",
+    "flipud",
     "float8_e4m3fn",
     "float8_e5m2",
     "float16",
@@ -443,6 +448,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "logspace",
     "masked_fill",
     "matmul",
     "matmul_fp8",
@@ -492,10 +498,12 @@ __all__ = [
     "pow",
     "power",
     "prod",
+    "ptp",
     "put",
     "put_along_axis",
     "quant",
     "quantile",
+    "rad2deg",
     "random",
     "ravel",
     "real",
@@ -558,6 +566,7 @@ __all__ = [
     "unique_counts",
     "unique_inverse",
     "unique_values",
+    "unravel_index",
     "unstack",
     "var",
     "vdot",

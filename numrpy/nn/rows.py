@@ -103,7 +103,8 @@ class RowOp(Routine):
 
 class _TensorRow(Row):
     exp, log = staticmethod(elementary.exp), staticmethod(elementary.log)
-    rsqrt, where = staticmethod(elementary.rsqrt), staticmethod(selection.where)
+    rsqrt = staticmethod(elementary.rsqrt)
+    where: Any = staticmethod(selection.where)
 
     def __init__(self, rows: Rows) -> None:
         self._rows, self.count = rows, rows.length

@@ -1,14 +1,19 @@
 """The positions of nonzero elements. Their count is read back, since it sets a result's shape."""
 
-from numrpy.core.operands import as_tensor
+import math
+from collections.abc import Sequence
+
+from numrpy import layout
+from numrpy.core.operands import as_tensor, common_runtime
 from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import ShapeError
+from numrpy.ops.bounds import as_indices, checked_indices, require_integers
 from numrpy.ops.casting import assign
 from numrpy.ops.marks import marked_positions
 from numrpy.ops.views import reshape
 
-__all__ = ["argwhere", "flatnonzero", "nonzero"]
+__all__ = ["argwhere", "flatnonzero", "nonzero", "unravel_index"]
 
 
 def flatnonzero(x: TensorLike, /) -> Tensor:
@@ -20,6 +25,14 @@ def flatnonzero(x: TensorLike, /) -> Tensor:
     return marked_positions(reshape(as_tensor("flatnonzero", x), -1), "nonzero")
 
 
+def _coordinates(positions: Tensor, shape: Sequence[int]) -> tuple[Tensor, ...]:
+    coordinates = []
+    for size in shape[:0:-1]:
+        coordinates.append(positions % size)
+        positions = positions // size
+    return (positions, *reversed(coordinates))
+
+
 def nonzero(x: TensorLike, /) -> tuple[Tensor, ...]:
     """For each axis, the coordinates of the nonzero elements, in row-major order.
 
@@ -29,11 +42,23 @@ def nonzero(x: TensorLike, /) -> tuple[Tensor, ...]:
     x = as_tensor("nonzero", x)
     if x.ndim == 0:
         raise ShapeError("nonzero: a 0-d tensor has no coordinates; use reshape(1) first")
-    rest, coordinates = flatnonzero(x), []
-    for size in x.shape[:0:-1]:
-        coordinates.append(rest % size)
-        rest = rest // size
-    return (rest, *reversed(coordinates))
+    return _coordinates(flatnonzero(x), x.shape)
+
+
+def unravel_index(indices: TensorLike, /, shape: int | Sequence[int]) -> tuple[Tensor, ...]:
+    """For each axis of `shape`, the coordinates of these row-major positions.
+
+    One that is negative or out of bounds raises `IndexError`, as in `take`.
+
+    >>> [each.item() for each in nr.unravel_index(5, (2, 3))]
+    [1, 2]
+    """
+    op = "unravel_index"
+    sizes, runtime = layout.as_shape(op, shape), common_runtime(op, [indices])
+    positions = as_indices(op, indices, runtime)
+    require_integers(op, positions._spec)
+    positions = checked_indices(op, positions, math.prod(sizes), wraps=False)
+    return _coordinates(positions.astype(runtime.defaults.signed), sizes) if sizes else ()
 
 
 def argwhere(x: TensorLike, /) -> Tensor:

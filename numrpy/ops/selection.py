@@ -1,7 +1,7 @@
 """Elementwise functions that choose among their operands' values, and so keep FP8."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from numrpy.core.runtime import Runtime
 from numrpy.core.spec import OperandSpec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.dtypes import DType
-from numrpy.errors import ScalarOverflowError
+from numrpy.errors import InvalidValueError, ScalarOverflowError
 from numrpy.ops.mapping import (
     INEXACT,
     UNCHANGED,
@@ -21,6 +21,7 @@ from numrpy.ops.mapping import (
     broadcast_result,
     promote_operands,
 )
+from numrpy.ops.nonzero import nonzero
 from numrpy.scalar import codec, ir, reducers
 from numrpy.scalar.ir import Value
 
@@ -63,14 +64,29 @@ class Where(OnBits):
 _where = Where("where", UNCHANGED, np.where, biufc=lambda _, c, a, b: ir.select(c != 0, a, b))
 
 
+@overload
+def where(condition: TensorLike, /) -> tuple[Tensor, ...]: ...
+@overload
 def where(
     condition: TensorLike, x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None
-) -> Tensor:
-    """`x1` where `condition` is true, and `x2` elsewhere.
+) -> Tensor: ...
+def where(
+    condition: TensorLike,
+    x1: "TensorLike | None" = None,
+    x2: "TensorLike | None" = None,
+    /,
+    *,
+    out: Tensor | None = None,
+) -> Tensor | tuple[Tensor, ...]:
+    """`x1` where `condition` is true, and `x2` elsewhere. Of `condition` alone, it is `nonzero`.
 
     >>> nr.where([True, False], 1, [10, 20]).tolist()
     [1, 20]
     """
+    if x1 is None or x2 is None:
+        if not (x1 is x2 is out):
+            raise InvalidValueError("where: give both x1 and x2, or the condition alone")
+        return nonzero(condition)
     return _where(condition, x1, x2, out=out)
 
 

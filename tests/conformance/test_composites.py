@@ -169,3 +169,18 @@ def test_the_angle_of_booleans(device):
     for deg in (False, True):
         got, expected = nr.angle(x, deg), np.angle(x, deg)
         assert (got.dtype, got.tolist()) == (expected.dtype, expected.tolist())
+
+
+def test_logspace(device):
+    got = nr.logspace(-2, 3, 5, endpoint=False, dtype=nr.float32)
+    np.testing.assert_allclose(got.numpy(), np.float32([0.01, 0.1, 1, 10, 100]), 1e-6, strict=True)
+
+
+def test_positions_become_coordinates(device):
+    x = nr.asarray([[[0, 3], [0, 0]], [[9, 0], [0, 1]]], dtype=nr.int32)
+    assert [each.item() for each in nr.unravel_index(x.argmax(), x.shape)] == [1, 0, 0]
+    assert [each.tolist() for each in nr.where(x > 1)] == [[0, 1], [0, 0], [1, 0]]
+    with pytest.raises(IndexError, match="unravel_index"):
+        nr.unravel_index([8], x.shape)[0].tolist()
+    with pytest.raises(ValueError, match="both x1 and x2"):
+        nr.where(x > 1, x)

@@ -88,6 +88,19 @@ for name in ("nancumsum", "nancumprod"):
     composite(name, operands([(3, 5), 1], [(2, 2)], nan=True), (nr.int8, nr.float32))
 for name in ("nanargmax", "nanargmin"):
     composite(name, operands([(3, 5), 1], [(2, 2)], nan=True), reads_scalars=True)
+composite("ptp", operands([(3, 5), 1], [(2, 2), {"keepdims": True}]), (nr.int8, nr.float32))
+for name in ("deg2rad", "rad2deg"):
+    composite(name, operands([(3, 5)], [(0,)]), (nr.float32,))
+
+
+def weighted(rng, dtype):
+    x = values.moderate(rng, (2, 3, 4), dtype)
+    calls = [(None, x.shape), (1, (3,)), ((2, 0), (4, 2))]
+    weights = [(axis, rng.integers(1, 100, shape).astype(dtype)) for axis, shape in calls]
+    return [Sample(x), *(Sample(x, *each) for each in weights)]
+
+
+composite("average", weighted, (nr.int8, nr.float32))
 composite("angle", operands([(3, 5)], [(0,)]), (*INEXACT, nr.complex64))
 
 

@@ -68,4 +68,6 @@ shape_case("diag", samples_of([(3, 5), -1], [(3,), 2], [(0,)]))
 shape_case("diagflat", samples_of([(2, 3), -1], [()]))
 for name in ("array", "ravel", "transpose", "atleast_1d", "atleast_2d"):
     shape_case(name, samples_of([(3, 5)], [(3,)], [()], [(0, 2)]))
-tested_apart("conformance/test_composites.py", "frombuffer identity")
+for name in ("fliplr", "flipud"):
+    shape_case(name, samples_of([(2, 3, 5)], [(0, 2)]))
+tested_apart("conformance/test_composites.py", "frombuffer identity logspace unravel_index")

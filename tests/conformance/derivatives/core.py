@@ -59,7 +59,7 @@ constant(
     "isnan isinf isfinite signbit logical_and logical_or logical_xor logical_not bitwise_and "
     "bitwise_or bitwise_xor bitwise_invert bitwise_left_shift bitwise_right_shift argmax argmin "
     "nanargmax nanargmin any all count_nonzero nonzero argwhere flatnonzero argsort searchsorted "
-    "zeros ones eye arange linspace empty empty_like"
+    "zeros ones eye arange linspace logspace unravel_index empty empty_like"
 )
 constant(
     "__array_namespace_info__ broadcast_shapes can_cast capture default_device device devices "
