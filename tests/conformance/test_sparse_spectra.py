@@ -77,6 +77,17 @@ def test_eigsh_of_a_pencil(device, rng, mode, form):
 
 @hardware
 @pytest.mark.parametrize("solve", [la.eigsh, la.eigs])
+def test_a_shift_of_a_dense_matrix_and_a_given_inverse(device, solve):
+    a = poisson(5)
+    lowest, inverse = np.linalg.eigvalsh(a.toarray())[:1], np.linalg.inv(a.toarray())
+    check_pairs(a, solve(a.toarray(), 1, sigma=0.1), lowest, 1e-12)
+    check_pairs(a, solve(a, 1, sigma=0, OPinv=inverse), lowest, 1e-12)
+    m = 2 * sp.eye_array(25)
+    check_pairs(a, solve(a, 1, m, which="SM", Minv=m / 4), lowest / 2, 1e-12, m)
+
+
+@hardware
+@pytest.mark.parametrize("solve", [la.eigsh, la.eigs])
 def test_invariant_subspaces_small_sizes_and_scales(device, solve):
     for diagonal, k in [
         ([1.0] * 12, 4),

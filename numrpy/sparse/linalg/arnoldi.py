@@ -10,10 +10,21 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numrpy as nr
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor
 from numrpy.errors import NumrpyError
+from numrpy.linalg.eigen import eig, eigh
+from numrpy.linalg.vector_norms import vector_norm
+from numrpy.ops import polar
+from numrpy.ops.creation import empty, ones, zeros
+from numrpy.ops.diagonals import diag
+from numrpy.ops.elementary import sqrt
+from numrpy.ops.gather import take
+from numrpy.ops.joining import concat, stack
+from numrpy.ops.logic import isfinite
+from numrpy.ops.nonzero import flatnonzero
+from numrpy.ops.reductions import argmax
+from numrpy.ops.selection import maximum, where
 from numrpy.sparse.linalg.operators import Apply, conj
 from numrpy.sparse.linalg.ritz import Ritz
 from numrpy.sparse.linalg.vectors import Repeated, epsilon, extend_basis, inner, inverse, length
@@ -51,7 +62,7 @@ class Arnoldi:
             if row:
                 size = extend_basis(self._basis, row, w, self.metric)[-1, ...].real
             else:
-                size = nr.sqrt(inner(w, self.metric(w) if self.metric else w).real)
+                size = sqrt(inner(w, self.metric(w) if self.metric else w).real)
                 self._basis[0] = w * inverse(size)
             if size.item() != 0:  # NaN shows after the next sweep
                 return
@@ -63,8 +74,8 @@ class Arnoldi:
             image = self.operator(self._basis[row])
             self._h[: row + 2, row] = extend_basis(self._basis, row + 1, image, self.metric)
         lengths = self._h.diagonal(-1)[first:].real
-        is_last = nr.concat([lengths[:-1] == 0, nr.ones(1, dt.bool_, device=lengths.device)])
-        return nr.where(nr.isfinite(self._h).all(), first + 1 + nr.argmax(is_last), -1)
+        is_last = concat([lengths[:-1] == 0, ones(1, dt.bool_, device=lengths.device)])
+        return where(isfinite(self._h).all(), first + 1 + argmax(is_last), -1)
 
     def _fill(self, first: int) -> None:
         """Where the rows so far span an invariant subspace, go on from a random vector."""
@@ -85,11 +96,11 @@ class Arnoldi:
     def _restart(self, ritz: Ritz, kept: int) -> None:
         basis, h, q = self._basis, self._h, ritz.vectors[:, :kept]
         if q.dtype != h.dtype:  # these span their conjugates too, so the projector is real
-            q = nr.linalg.eigh((q @ conj(q.T)).real).eigenvectors[:, -kept:]
+            q = eigh((q @ conj(q.T)).real).eigenvectors[:, -kept:]
         image = h @ q
-        block = nr.diag(ritz.triangle[:kept]) if ritz.triangle.ndim == 1 else conj(q.T) @ image[:-1]
+        block = diag(ritz.triangle[:kept]) if ritz.triangle.ndim == 1 else conj(q.T) @ image[:-1]
         basis[:kept], basis[kept] = q.T @ basis[:-1], basis[-1]
-        self._drift = nr.linalg.vector_norm(image[:-1] - q @ block) / nr.linalg.vector_norm(h)
+        self._drift = vector_norm(image[:-1] - q @ block) / vector_norm(h)
         h[...] = 0
         h[:kept, :kept], h[kept, :kept] = block, image[-1]
 
@@ -105,9 +116,9 @@ class Arnoldi:
         `sizes` are the numbers of pairs, of vectors in the basis, and of restarts at most.
         """
         (count, width, maxiter), eps = sizes, epsilon(start)
-        self._basis = nr.empty((width + 1, start.size), start.dtype, device=start.device)
-        self._h = h = nr.zeros((width + 1, width), start.dtype, device=start.device)
-        self._drift = nr.zeros((), dt.real_dtype(h.dtype), device=h.device)
+        self._basis = empty((width + 1, start.size), start.dtype, device=start.device)
+        self._h = h = zeros((width + 1, width), start.dtype, device=start.device)
+        self._drift = zeros((), dt.real_dtype(h.dtype), device=h.device)
         self._sweeps: dict[int, Repeated] = {}
         self._start_at(0, start)
         kept, half = 0, min(count + (width - count) // 2, width - 1)
@@ -116,11 +127,11 @@ class Arnoldi:
             ritz = ritz_of(h[:-1])
             # A residual below the rounding errors of the products cannot be told from 0.
             magnitudes, residuals = abs(ritz.values), abs(h[-1, -1] * ritz.vectors[-1])
-            is_done = residuals <= nr.maximum(tol * magnitudes, 4 * eps * magnitudes.max())
+            is_done = residuals <= maximum(tol * magnitudes, 4 * eps * magnitudes.max())
             is_sound = self._drift <= max(tol, 100 * math.sqrt(width) * eps)
             splits = is_sound & False if ritz.ends_pair is None else ritz.ends_pair[half]
             flags = [is_done[:count].all() | (width == start.size), is_sound, splits]
-            finished, sound, splits_pair = nr.stack(flags).tolist()
+            finished, sound, splits_pair = stack(flags).tolist()
             if (finished and sound) or not remaining:
                 break
             kept = half + splits_pair * (1 if half + 1 < width else -1)
@@ -134,18 +145,18 @@ class Arnoldi:
         values, vectors = self._pairs(ritz, count)
         if finished and sound:
             return values, self._lifted(vectors), True
-        limit = nr.maximum(tol * abs(values), 4 * eps * magnitudes.max())
-        good = nr.flatnonzero((abs(h[-1, -1] * vectors[-1]) <= limit) & is_sound)
-        return nr.take(values, good), self._lifted(nr.take(vectors, good, axis=1)), False
+        limit = maximum(tol * abs(values), 4 * eps * magnitudes.max())
+        good = flatnonzero((abs(h[-1, -1] * vectors[-1]) <= limit) & is_sound)
+        return take(values, good), self._lifted(take(vectors, good, axis=1)), False
 
     def _pairs(self, ritz: Ritz, count: int) -> tuple[Tensor, Tensor]:
         if ritz.triangle.ndim == 1:
             return ritz.triangle[:count], ritz.vectors[:, :count]
-        values, vectors = nr.linalg.eig(ritz.triangle[:count, :count])
+        values, vectors = eig(ritz.triangle[:count, :count])
         return values, ritz.vectors[:, :count] @ vectors
 
     def _lifted(self, vectors: Tensor) -> Tensor:
         columns = self._basis[:-1].T
         if vectors.dtype == columns.dtype:
             return columns @ vectors
-        return nr.complex(columns @ vectors.real, columns @ vectors.imag)
+        return polar.complex(columns @ vectors.real, columns @ vectors.imag)

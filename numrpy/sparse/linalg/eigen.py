@@ -6,13 +6,25 @@ from typing import Any
 
 import numpy as np
 
-import numrpy as nr
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidValueError
 from numrpy.linalg.arguments import one_of
+from numrpy.linalg.factorizations import lu_factor
+from numrpy.linalg.systems import lu_solve
+from numrpy.ops import polar, reductions
+from numrpy.ops.creation import arange
+from numrpy.ops.elementary import sqrt
+from numrpy.ops.gather import take
+from numrpy.ops.inspection import finfo, result_type
+from numrpy.ops.selection import minimum
+from numrpy.ops.sorting import argsort
+from numrpy.ops.views import imag, real
+from numrpy.random.generator import default_rng
 from numrpy.sparse.arrays import SparseArray
+from numrpy.sparse.construction import eye_array
 from numrpy.sparse.linalg.arnoldi import Arnoldi, ArpackError, ArpackNoConvergence
+from numrpy.sparse.linalg.lu import splu
 from numrpy.sparse.linalg.operators import Apply, Functions, LinearOperator, MatrixOperator, conj
 from numrpy.sparse.linalg.problem import (
     count_of,
@@ -31,8 +43,8 @@ __all__ = ["eigs", "eigsh"]
 
 def _from_both_ends(values: Tensor) -> Tensor:
     """The largest, the smallest, the second largest, and so on."""
-    places = nr.arange(values.size, device=values.device)
-    return nr.minimum(2 * places + 1, 2 * (values.size - 1 - places))
+    places = arange(values.size, device=values.device)
+    return minimum(2 * places + 1, 2 * (values.size - 1 - places))
 
 
 BY_MAGNITUDE: dict[str, Apply] = {"LM": lambda x: -abs(x), "SM": abs}
@@ -67,31 +79,30 @@ class Pencil:
         self.v0 = None if v0 is None else vector_of(op, "v0", v0, self.device, self.size)
         if self.v0 is not None and not dt.casts_within_kind(self.v0.dtype, self.dtype):
             raise InvalidValueError(f"{op}: v0 is complex and A is not; pass a real vector")
-        self.tol = max(tolerance_of(op, "tol", tol), float(nr.finfo(self.dtype).eps))
+        self.tol = max(tolerance_of(op, "tol", tol), float(finfo(self.dtype).eps))
 
     def _inverse(self, operator: LinearOperator) -> LinearOperator:
         """By LU factors where the entries are known, and else by iterating."""
         matrix = getattr(operator, "A", None) if isinstance(operator, MatrixOperator) else None
+        solve: Apply
         if isinstance(matrix, SparseArray):
-            solve = nr.sparse.linalg.splu(matrix).solve
-        elif matrix is not None:
-            solve = partial(nr.linalg.lu_solve, nr.linalg.lu_factor(matrix))
+            return splu(matrix)
+        if matrix is not None:
+            solve = partial(lu_solve, lu_factor(matrix))
         else:
             solve = partial(self._iterated, operator)
         return Functions(operator.shape, solve, dtype=operator.dtype)
 
     def _iterated(self, operator: LinearOperator, b: Tensor) -> Tensor:
-        rtol = max(self.tol, 100 * self.size**0.5 * float(nr.finfo(self.dtype).eps))
+        rtol = max(self.tol, 100 * self.size**0.5 * float(finfo(self.dtype).eps))
         x, info = gmres(operator, b, rtol=rtol, restart=50, maxiter=max(self.size // 5, 20))
         if info:
             raise ArpackError(f"{self.op}: gmres could not invert an operator; pass OPinv or Minv")
         return x
 
     def _shifted(self, sigma: complex) -> LinearOperator:
-        dtype = nr.result_type(self.dtype, sigma)
-        m = self.M or MatrixOperator(
-            nr.sparse.eye_array(self.size, device=self.device, dtype=dtype)
-        )
+        dtype = result_type(self.dtype, sigma)
+        m = self.M or MatrixOperator(eye_array(self.size, device=self.device, dtype=dtype))
         if isinstance(self.A, MatrixOperator) and isinstance(m, MatrixOperator):
             return MatrixOperator(self.A.A.astype(dtype) - m.A.astype(dtype) * sigma)
         return self.A - m * sigma  # type: ignore[no-any-return]
@@ -127,7 +138,7 @@ class Pencil:
         width = min(count_of(op, "ncv", sizes[1], max(2 * count + 1, 20), least), size)
         if isinstance(rng, np.random.Generator | np.random.RandomState):
             rng = int.from_bytes(rng.bytes(8))
-        generator = nr.random.default_rng(0 if rng is None else rng, device=self.device)
+        generator = default_rng(0 if rng is None else rng, device=self.device)
 
         def draw() -> Tensor:
             return (generator.random(size, dtype=dt.float32) - 0.5).astype(self.dtype)
@@ -189,8 +200,8 @@ def eigsh(
             values = shift + 1 / values
         elif shift is not None:
             values = shift * (values + (mode == "cayley")) / (values - 1)
-        order = nr.argsort(values)
-        return nr.take(values, order), nr.take(vectors, order, axis=1)
+        order = argsort(values)
+        return take(values, order), take(vectors, order, axis=1)
 
     ritz_of = partial(hermitian_ritz, rank=rank)
     pairs = pencil.solve((operator, metric), (k, ncv, maxiter), rng, ritz_of, finish)
@@ -202,7 +213,7 @@ def _times(operator: LinearOperator | None, vectors: Tensor, is_real: bool) -> T
     if operator is None:
         return vectors
     if is_real:
-        return nr.complex(operator.matmat(vectors.real), operator.matmat(vectors.imag))
+        return polar.complex(operator.matmat(vectors.real), operator.matmat(vectors.imag))
     return operator.matmat(vectors)
 
 
@@ -245,18 +256,20 @@ def eigs(
         shift if shift is None or shift.imag else shift.real, pencil.M
     )
     if takes_part:
-        chosen = nr.imag if part == "i" else nr.real
+        chosen = imag if part == "i" else real
         operator = Functions(whole.shape, lambda x: chosen(whole @ x))
 
     def finish(values: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
         if pencil.M is None and not takes_part:
             return values if shift is None else shift + 1 / values, vectors
-        masses = nr.sum(conj(vectors) * _times(pencil.M, vectors, is_real), axis=0)
+        masses = reductions.sum(conj(vectors) * _times(pencil.M, vectors, is_real), axis=0)
         if takes_part:
-            values = nr.sum(conj(vectors) * _times(pencil.A, vectors, is_real), axis=0) / masses
+            values = (
+                reductions.sum(conj(vectors) * _times(pencil.A, vectors, is_real), axis=0) / masses
+            )
         elif shift is not None:
             values = shift + 1 / values
-        return values, vectors / nr.sqrt(abs(masses))
+        return values, vectors / sqrt(abs(masses))
 
     pairs = pencil.solve((operator, None), (k, ncv, maxiter), rng, GeneralRitz(rank), finish)
     return pairs if return_eigenvectors else pairs[0]

@@ -5,10 +5,12 @@ import math
 from functools import partial
 from typing import Any
 
-import numrpy as nr
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidValueError
 from numrpy.graph.fuse import fuse_once
+from numrpy.ops.arithmetic import copysign, multiply
+from numrpy.ops.elementary import hypot, sqrt
+from numrpy.ops.selection import maximum, where
 from numrpy.sparse.linalg.operators import Apply
 from numrpy.sparse.linalg.problem import Callback, Solution, System, store
 from numrpy.sparse.linalg.vectors import (
@@ -25,7 +27,7 @@ from numrpy.sparse.linalg.vectors import (
 
 __all__ = ["minres"]
 
-_signed_root = fuse_once(lambda x: nr.copysign(nr.sqrt(abs(x)), x))
+_signed_root = fuse_once(lambda x: copysign(sqrt(abs(x)), x))
 
 
 @fuse_once
@@ -33,7 +35,7 @@ def _unless_least_squares(
     step: Tensor, pivot: Tensor, coupling: Tensor, norm: Tensor, rtol: Tensor
 ) -> Tensor:
     """0 once `norm(A @ r) <= rtol * norm(A) * norm(r)`, where a singular A allows no better."""
-    return nr.where(nr.hypot(pivot, coupling) <= rtol * norm, 0, step)
+    return where(hypot(pivot, coupling) <= rtol * norm, 0, step)
 
 
 def _check_hermitian(name: str, apply: Apply, x: Tensor) -> None:
@@ -104,18 +106,18 @@ def minres(
         z, next_beta = measured(minus_scaled(y, alpha, lanczos[1 - new], out=y))
         near = cosine * coupling + sine * alpha
         pivot = sine * coupling - cosine * alpha
-        gamma = nr.hypot(pivot, next_beta)
+        gamma = hypot(pivot, next_beta)
         w = minus_scaled(v, far, directions[new], out=directions[new])
-        nr.multiply(minus_scaled(w, near, directions[1 - new], out=w), inverse(gamma), out=w)
+        multiply(minus_scaled(w, near, directions[1 - new], out=w), inverse(gamma), out=w)
         store((far, sine * next_beta), (coupling, -cosine * next_beta), (beta, next_beta))
         store((cosine, ratio(pivot, gamma)), (sine, ratio(beta, gamma)))
-        nr.maximum(norm, nr.hypot(alpha, beta), out=norm)
+        maximum(norm, hypot(alpha, beta), out=norm)
         active = _unless_least_squares(residual, pivot, coupling, norm, flatness)
         plus_scaled(x, cosine * active, w, out=x)
         factor = inverse(beta)
-        nr.multiply(z, factor, out=v)
+        multiply(z, factor, out=v)
         y *= factor
-        return gathered(nr.multiply(sine, active, out=residual), beta)
+        return gathered(multiply(sine, active, out=residual), beta)
 
     steps = [Repeated(partial(step, new), may_capture=system.may_capture) for new in (1, 0)]
     for count, advance in zip(range(system.maxiter), itertools.cycle(steps)):

@@ -5,9 +5,10 @@ Each sets up its state and a step that updates it in place, so that the step can
 
 from typing import Any
 
-import numrpy as nr
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.graph.fuse import fuse_once
+from numrpy.ops.arithmetic import add, multiply, square, subtract
+from numrpy.ops.elementary import sqrt
 from numrpy.sparse.linalg.operators import conj
 from numrpy.sparse.linalg.problem import Callback, Solution, System, store
 from numrpy.sparse.linalg.vectors import (
@@ -160,10 +161,10 @@ def _tangent(rho: Tensor, cosine: Tensor, beta: Tensor) -> Tensor:
 
 @fuse_once
 def _step_length(eta: Tensor, rho: Tensor, beta: Tensor, cosine: Tensor, last: Tensor) -> Tensor:
-    return -eta * quotient(rho, beta) * nr.square(quotient(cosine, last))
+    return -eta * quotient(rho, beta) * square(quotient(cosine, last))
 
 
-_cosine = fuse_once(lambda tangent: 1 / nr.sqrt(1 + tangent * tangent))
+_cosine = fuse_once(lambda tangent: 1 / sqrt(1 + tangent * tangent))
 
 
 def qmr(
@@ -221,9 +222,9 @@ def qmr(
         new_tangent = _tangent(new_rho, cosine, beta)
         new_cosine = _cosine(new_tangent)
         eta[...] = _step_length(eta, rho, beta, new_cosine, cosine)
-        memory = nr.square(tangent * new_cosine)
-        nr.add(x, plus_scaled(nr.multiply(d, memory, out=d), eta, p, out=d), out=x)
-        nr.subtract(r, plus_scaled(nr.multiply(s, memory, out=s), eta, image, out=s), out=r)
+        memory = square(tangent * new_cosine)
+        add(x, plus_scaled(multiply(d, memory, out=d), eta, p, out=d), out=x)
+        subtract(r, plus_scaled(multiply(s, memory, out=s), eta, image, out=s), out=r)
         store((rho, new_rho), (xi, length(z)), (cosine, new_cosine), (tangent, new_tangent))
         return gathered(inner(r, r), delta, curvature, beta, cosine, rho, xi)
 

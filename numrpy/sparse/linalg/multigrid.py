@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numrpy as nr
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidValueError
+from numrpy.linalg.singular import svd
 from numrpy.linalg.status import LinAlgError
+from numrpy.ops import arithmetic
+from numrpy.ops.arithmetic import subtract
+from numrpy.ops.elementary import sqrt
+from numrpy.ops.inspection import finfo
+from numrpy.ops.logic import isfinite
+from numrpy.ops.selection import where
 from numrpy.sparse.arrays import SparseArray
 from numrpy.sparse.linalg.coarsening import interpolation, row_sums
 from numrpy.sparse.linalg.operators import LinearOperator, conj
@@ -62,7 +68,7 @@ class Multigrid(LinearOperator):
 
         def residual() -> Tensor:
             image = matrix @ x
-            return nr.subtract(b, image, out=image)
+            return subtract(b, image, out=image)
 
         for each in weights[1:]:
             plus_scaled(x, each, residual(), out=x)
@@ -84,7 +90,7 @@ class Multigrid(LinearOperator):
 
 
 def _level(matrix: SparseArray, up: SparseArray | None) -> Level:
-    weights = conj(nr.sign(matrix.diagonal())) * inverse(row_sums(matrix, abs(matrix.data)))
+    weights = conj(arithmetic.sign(matrix.diagonal())) * inverse(row_sums(matrix, abs(matrix.data)))
     up = None if up is None else up._like(up.data.astype(matrix.dtype, copy=False))
     down = None if up is None else up.T.tocsr()
     return Level(matrix, tuple(sweep * weights for sweep in _SWEEPS), up, down)
@@ -92,9 +98,9 @@ def _level(matrix: SparseArray, up: SparseArray | None) -> Level:
 
 def _pseudoinverse(matrix: SparseArray, sizes: Tensor) -> Tensor:
     """`sizes` are those of the terms that each row sums, so what cancelled is known for noise."""
-    scales = inverse(nr.sqrt(sizes))
-    u, s, vh = nr.linalg.svd(scales[:, None] * matrix.toarray() * scales)
-    kept = nr.where(s > 4 * float(nr.finfo(s.dtype).eps), s, 0)
+    scales = inverse(sqrt(sizes))
+    u, s, vh = svd(scales[:, None] * matrix.toarray() * scales)
+    kept = where(s > 4 * float(finfo(s.dtype).eps), s, 0)
     return scales[:, None] * conj((u * inverse(kept) @ vh).T) * scales
 
 
@@ -115,7 +121,7 @@ def amg(A: Any, *, theta: float = 0.25, max_levels: int = 25) -> LinearOperator:
     if tolerance_of("amg", "theta", theta) > 1:
         raise InvalidValueError(f"amg: theta is {theta}; it must be from 0 to 1")
     matrix = finest = matrix._canonical().astype(dtype)
-    if not nr.isfinite(matrix.data).all().item():
+    if not isfinite(matrix.data).all().item():
         raise LinAlgError("amg: the matrix holds a NaN or an infinity; remove those first")
     nonzero_diagonal("amg", matrix)
     levels: list[Level] = []

@@ -4,11 +4,17 @@ import math
 from numbers import Real
 from typing import Any
 
-import numrpy as nr
 from numrpy import layout
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidTypeError, InvalidValueError
 from numrpy.linalg.arguments import inexact, one_of
+from numrpy.linalg.vector_norms import vector_norm
+from numrpy.ops import creation
+from numrpy.ops.bincount import bincount
+from numrpy.ops.gather import take
+from numrpy.ops.logic import isfinite
+from numrpy.ops.scatter_reduce import scatter_reduce
+from numrpy.ops.selection import where
 from numrpy.sparse import inputs
 from numrpy.sparse.arrays import SparseArray, as_sparse
 from numrpy.sparse.linalg.singular import svds
@@ -19,10 +25,10 @@ __all__ = ["norm"]
 def _line_norms(sizes: SparseArray, axis: int, power: float) -> Tensor:
     """Of each row or column of a canonical matrix of magnitudes. Scaling keeps powers in range."""
     lines, values = sizes.coords[1 - axis], sizes.data
-    zeros = nr.zeros(sizes.shape[1 - axis], values.dtype, device=sizes.device)
+    zeros = creation.zeros(sizes.shape[1 - axis], values.dtype, device=sizes.device)
     if not sizes.nnz:
         return zeros
-    ones = nr.ones(sizes.shape[axis], values.dtype, device=sizes.device)
+    ones = creation.ones(sizes.shape[axis], values.dtype, device=sizes.device)
 
     def sums(terms: Tensor) -> Tensor:
         matrix = sizes._like(terms.astype(values.dtype, copy=False))
@@ -31,15 +37,15 @@ def _line_norms(sizes: SparseArray, axis: int, power: float) -> Tensor:
     if power in (0, 1):
         return sums(values if power else values != 0)
     reduce = "max" if power > 0 else "min"
-    result = nr.scatter_reduce(zeros, 0, lines, values, reduce, include_self=False)
+    result = scatter_reduce(zeros, 0, lines, values, reduce, include_self=False)
     if math.isfinite(power):
-        scale = nr.where(nr.isfinite(result) & (result > 0), result, 1)
-        total = sums((values / nr.take(scale, lines)) ** power)
-        result = scale * nr.where(total == 0, 0, nr.where(total == 0, 1, total) ** (1 / power))
+        scale = where(isfinite(result) & (result > 0), result, 1)
+        total = sums((values / take(scale, lines)) ** power)
+        result = scale * where(total == 0, 0, where(total == 0, 1, total) ** (1 / power))
     if power > 0:
         return result
-    stored = nr.bincount(lines, minlength=zeros.size)
-    return nr.where(stored < sizes.shape[axis], 0, result)
+    stored = bincount(lines, minlength=zeros.size)
+    return where(stored < sizes.shape[axis], 0, result)
 
 
 def norm(x: Any, ord: Any = None, axis: Any = None) -> Tensor:
@@ -69,7 +75,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None) -> Tensor:
         return result if a.ndim == 2 else result[0, ...]
     ord = one_of(op, "a matrix's ord", ord, (None, "fro", "f", 1, -1, math.inf, -math.inf, 2))
     if ord in (None, "fro", "f") or 0 in a.shape:
-        return nr.linalg.vector_norm(a.data)
+        return vector_norm(a.data)
     if ord == 2:
         return svds(a, k=1, return_singular_vectors=False)[0, ...]  # type: ignore[no-any-return]
     totals = _line_norms(a._like(abs(a.data)), axes[math.isinf(ord)], 1)

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-import numrpy as nr
 from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.core.device import Device, DeviceLike, runtime_of
@@ -17,6 +16,11 @@ from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import top_tracer
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import DeviceMismatchError, InvalidTypeError, InvalidValueError, ShapeError
+from numrpy.ops import arithmetic
+from numrpy.ops.creation import empty
+from numrpy.ops.inspection import result_type
+from numrpy.ops.joining import stack
+from numrpy.ops.transfer import asarray
 from numrpy.sparse import inputs
 from numrpy.sparse.arrays import SparseArray, as_sparse
 
@@ -26,7 +30,7 @@ Apply: TypeAlias = Callable[[Tensor], Tensor]
 
 
 def conj(x: Tensor) -> Tensor:
-    return nr.conj(x) if x.dtype in dt.COMPLEX else x
+    return arithmetic.conj(x) if x.dtype in dt.COMPLEX else x
 
 
 def untraced(x: Tensor) -> Tensor:
@@ -100,8 +104,8 @@ class LinearOperator:
 
     def _by_columns(self, apply: Apply, x: Tensor, rows: int) -> Tensor:
         if not x.shape[1]:
-            return nr.empty((rows, 0), nr.result_type(self.dtype or x, x), device=x.device)
-        return nr.stack([apply(x[:, column]) for column in range(x.shape[1])], axis=1)
+            return empty((rows, 0), result_type(self.dtype or x, x), device=x.device)
+        return stack([apply(x[:, column]) for column in range(x.shape[1])], axis=1)
 
     def _operand(self, op: str, x: Any) -> Tensor:
         if self.device is None:
@@ -290,7 +294,7 @@ def _derived(
 ) -> LinearOperator:
     """An operator that is made of `parts`, from its product and its adjoint's."""
     dtypes = [part.dtype for part in parts if part.dtype is not None]
-    dtype = nr.result_type(*dtypes, factor) if len(dtypes) == len(parts) else None
+    dtype = result_type(*dtypes, factor) if len(dtypes) == len(parts) else None
     device = next((part.device for part in parts if part.device is not None), None)
     matvec, rmatvec = vectors or (forward, backward)
     result = Functions(shape, matvec, rmatvec, forward, dtype, backward, device=device)
@@ -334,7 +338,7 @@ def as_operator(a: Any, device: DeviceLike | None) -> LinearOperator:
         matrix = as_sparse(a, device)
         return MatrixOperator(matrix._as_matrix())
     if isinstance(a, Tensor | np.ndarray | list | tuple):
-        dense = a if isinstance(a, Tensor) else nr.asarray(a, device=device)
+        dense = a if isinstance(a, Tensor) else asarray(a, device=device)
         return MatrixOperator(dense.reshape(1, -1) if dense.ndim < 2 else dense)
     if hasattr(a, "shape") and hasattr(a, "matvec"):
         names = "matvec", "rmatvec", "matmat", "dtype", "rmatmat"

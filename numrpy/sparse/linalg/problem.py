@@ -6,14 +6,19 @@ from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any, TypeAlias
 
-import numrpy as nr
 from numrpy import dtypes as dt
 from numrpy import layout
-from numrpy.core.device import Device, runtime_of
+from numrpy.core.device import Device, default_device, runtime_of
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
 from numrpy.errors import DeviceMismatchError, InvalidTypeError, InvalidValueError, ShapeError
+from numrpy.graph.capture import supports_capture
 from numrpy.linalg.status import LinAlgError
+from numrpy.ops import creation, reductions
+from numrpy.ops.arithmetic import add, subtract
+from numrpy.ops.creation import full, zeros_like
+from numrpy.ops.reductions import argmax
+from numrpy.ops.transfer import asarray
 from numrpy.sparse.arrays import SparseArray, as_sparse
 from numrpy.sparse.linalg.operators import Apply, LinearOperator, as_operator, untraced
 from numrpy.sparse.linalg.vectors import Repeated, gathered, length
@@ -46,7 +51,7 @@ def device_of(op: str, *values: Any) -> Device:
         raise DeviceMismatchError(
             f"{op}: the arguments are on {devices[0]} and {devices[1]}; move them to one with on()"
         )
-    return devices[0] if devices else nr.default_device()
+    return devices[0] if devices else default_device()
 
 
 def square_operator(op: str, name: str, a: Any, device: Device, size: int | None = None) -> Any:
@@ -70,16 +75,16 @@ def entries_of(op: str, a: Any, device: Device) -> SparseArray:
 
 def nonzero_diagonal(op: str, matrix: SparseArray) -> Tensor:
     diagonal: Tensor = matrix.diagonal()
-    if not nr.all(diagonal).item():
+    if not reductions.all(diagonal).item():
         raise LinAlgError(
-            f"{op}: the diagonal is 0 in row {nr.argmax(diagonal == 0).item()}; reorder the rows, "
+            f"{op}: the diagonal is 0 in row {argmax(diagonal == 0).item()}; reorder the rows, "
             "or use gmres"
         )
     return diagonal
 
 
 def vector_of(op: str, name: str, value: Any, device: Device, size: int) -> Tensor:
-    vector = untraced(nr.asarray(value, device=device))
+    vector = untraced(asarray(value, device=device))
     if vector.shape not in ((size,), (size, 1)):
         raise ShapeError(f"{op}: {name} has shape {vector.shape}; it must be ({size},)")
     return vector.reshape(size)
@@ -94,7 +99,7 @@ def working_dtype(device: Device, a: LinearOperator, *others: Any) -> DType:
 
     dtypes = [inexact(x.dtype) for x in others if isinstance(x, Tensor)]
     if a.dtype is None:  # a product tells
-        probe = nr.zeros(a.shape[1], dt.promote(dtypes or [real]), device=device)
+        probe = creation.zeros(a.shape[1], dt.promote(dtypes or [real]), device=device)
         dtypes += [probe.dtype, inexact(a.matvec(probe).dtype)]
     else:
         dtypes.append(inexact(a.dtype))
@@ -103,7 +108,7 @@ def working_dtype(device: Device, a: LinearOperator, *others: Any) -> DType:
 
 
 def may_capture(device: Device, *operators: LinearOperator | None) -> bool:
-    return nr.supports_capture(device) and all(x is None or x._is_capturable for x in operators)
+    return supports_capture(device) and all(x is None or x._is_capturable for x in operators)
 
 
 class System:
@@ -147,7 +152,7 @@ class System:
             residual = residual + shift * self._start
         self.norm_of_b, self.scale = gathered(length(b), length(residual)).tolist()
         goal = max(atol, self.rtol * self.norm_of_b)
-        self.correction = nr.zeros(size, self.dtype, device=device)
+        self.correction = creation.zeros(size, self.dtype, device=device)
         self.outcome: Solution | None = None
         if self.norm_of_b == 0:
             self.outcome = self.correction, 0
@@ -166,19 +171,19 @@ class System:
         return self.M(x) if self.M else x
 
     def zeros(self, count: int) -> list[Tensor]:
-        return [nr.zeros_like(self.correction) for _ in range(count)]
+        return [zeros_like(self.correction) for _ in range(count)]
 
     def scalars(self, *values: float, real: bool = False) -> list[Tensor]:
         dtype = dt.real_dtype(self.dtype) if real else self.dtype
-        return [nr.full((), value, dtype, device=self.b.device) for value in values]
+        return [full((), value, dtype, device=self.b.device) for value in values]
 
     def residual(self, out: Tensor) -> Tensor:
         """The true one, of the correction so far."""
-        return nr.subtract(self.first_residual, self.A(self.correction), out=out)
+        return subtract(self.first_residual, self.A(self.correction), out=out)
 
     def solution(self) -> Tensor:
         step = self.correction * self.scale
-        return step if self._start is None else nr.add(step, self._start, out=step)
+        return step if self._start is None else add(step, self._start, out=step)
 
     def iterate(self, *steps: Callable[[], Tensor], breakdowns: Sequence[int] = ()) -> Solution:
         """Take the steps in turn, reading what each returns: the residual's squared length.

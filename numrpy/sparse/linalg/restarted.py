@@ -5,11 +5,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
-import numrpy as nr
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.linalg import routines
 from numrpy.linalg.arguments import one_of
 from numrpy.linalg.status import LinAlgError
+from numrpy.linalg.vector_norms import vector_norm
+from numrpy.ops.arithmetic import multiply
+from numrpy.ops.creation import empty, eye, zeros
+from numrpy.ops.joining import concat
+from numrpy.ops.selection import where
 from numrpy.sparse.linalg.incomplete import iluk
 from numrpy.sparse.linalg.operators import LinearOperator, conj
 from numrpy.sparse.linalg.problem import (
@@ -50,9 +54,9 @@ class Cycles:
 
     def __init__(self, system: System, most: int) -> None:
         self.system, x = system, system.correction
-        self._basis = nr.empty((most + 1, system.size), x.dtype, device=x.device)
-        self._columns = nr.zeros((most, most + 1), x.dtype, device=x.device)
-        self._identity = nr.eye(most + 1, dtype=x.dtype, device=x.device)
+        self._basis = empty((most + 1, system.size), x.dtype, device=x.device)
+        self._columns = zeros((most, most + 1), x.dtype, device=x.device)
+        self._identity = eye(most + 1, dtype=x.dtype, device=x.device)
         self._rotations, self._residual = self._identity.copy(), system.first_residual.copy()
         (self._size,) = system.scalars(0, real=True)  # of the preconditioned residual
         self._steps: dict[tuple[int, int], Repeated] = {}
@@ -96,10 +100,10 @@ class Cycles:
         """By least squares. A direction whose image adds nothing to the others' gets 0."""
         rotations, columns = self._rotations[:count], self._columns[:count]
         triangle = rotations @ columns.T
-        noise = 4 * epsilon(triangle) * nr.linalg.vector_norm(columns, axis=1)
+        noise = 4 * epsilon(triangle) * vector_norm(columns, axis=1)
         is_idle = (abs(triangle.diagonal()) <= noise)[:, None]
-        triangle = nr.where(is_idle, self._identity[:count, :count], triangle)
-        side = nr.where(is_idle, 0, rotations[:, :1] * self._size)
+        triangle = where(is_idle, self._identity[:count, :count], triangle)
+        side = where(is_idle, 0, rotations[:, :1] * self._size)
         return routines.solve_triangular(triangle, side, lower=False, unit=False, op=None)[:, 0]  # type: ignore[no-any-return]
 
     def run(self, sources: Sequence[int | Hint], report: Callback = None) -> tuple[Tensor, Tensor]:
@@ -109,7 +113,7 @@ class Cycles:
         """
         system, start = self.system, self.system.preconditioned(self._residual)
         store((self._size, length(start)), (self._rotations, self._identity))
-        nr.multiply(start, inverse(self._size), out=self._basis[0])
+        multiply(start, inverse(self._size), out=self._basis[0])
         wanted = min(self._least_gain, system.goal / self.residual)
 
         def noted(gain: float, size: float) -> float:
@@ -125,7 +129,7 @@ class Cycles:
         correction = self._combined(sources[:count], y)
         system.correction += correction
         residual = length(system.residual(out=self._residual))
-        gain, size, new = nr.concat([state, residual[None]]).tolist()
+        gain, size, new = concat([state, residual[None]]).tolist()
         if count == len(sources):  # the last step's state shares the residual's read
             noted(gain, size)
         self.is_stuck = not math.isfinite(new) or (gain == 0 and new > 0.5 * self.residual)

@@ -2,14 +2,23 @@
 
 from typing import NamedTuple
 
-import numrpy as nr
 from numrpy import dtypes as dt
 from numrpy.core.routine import Outcome, Routine
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
+from numrpy.graph.capture import supports_capture
 from numrpy.linalg.arguments import fresh
-from numrpy.linalg.schur_forms import complex_form, spread
+from numrpy.linalg.eigen import eigh
+from numrpy.linalg.schur_forms import complex_form, schur, spread
+from numrpy.ops.creation import arange, empty_like
+from numrpy.ops.diagonals import diag, triu
+from numrpy.ops.elementary import hypot
+from numrpy.ops.gather import take
+from numrpy.ops.joining import stack
+from numrpy.ops.rearranging import diff, roll
+from numrpy.ops.selection import where
+from numrpy.ops.sorting import argsort
 from numrpy.sparse.linalg.operators import Apply, conj
 from numrpy.sparse.linalg.problem import store
 from numrpy.sparse.linalg.vectors import Repeated, inverse
@@ -29,21 +38,21 @@ class Ritz(NamedTuple):
 
 def hermitian_ritz(h: Tensor, rank: Apply) -> Ritz:
     """`rank` gives the least numbers to the most wanted of ascending eigenvalues."""
-    values, vectors = nr.linalg.eigh(h, UPLO="U")
-    order = nr.argsort(rank(values))
-    return Ritz(nr.take(values, order), nr.take(vectors, order, axis=1))
+    values, vectors = eigh(h, UPLO="U")
+    order = argsort(rank(values))
+    return Ritz(take(values, order), take(vectors, order, axis=1))
 
 
 def _swapped(t: Tensor, z: Tensor, swaps: Tensor) -> tuple[Tensor, Tensor]:
     """Exchange disjoint pairs of neighbours on the diagonal, by plane rotations."""
     # (above, gap) is the eigenvector of a 2x2 block for its later eigenvalue.
-    above, gap = t.diagonal(1), nr.diff(t.diagonal())
-    factor = inverse(nr.hypot(abs(above), abs(gap)))
-    cosine = nr.where(swaps, above * factor, 1)
-    sine = nr.where(swaps, nr.where(factor == 0, 1, gap * factor), 0)
-    rotation = nr.diag(spread(cosine, 1)[0] * spread(conj(cosine), 1)[1])
-    rotation += nr.diag(sine, -1) - nr.diag(conj(sine), 1)
-    return nr.triu(conj(rotation.T) @ t @ rotation), z @ rotation
+    above, gap = t.diagonal(1), diff(t.diagonal())
+    factor = inverse(hypot(abs(above), abs(gap)))
+    cosine = where(swaps, above * factor, 1)
+    sine = where(swaps, where(factor == 0, 1, gap * factor), 0)
+    rotation = diag(spread(cosine, 1)[0] * spread(conj(cosine), 1)[1])
+    rotation += diag(sine, -1) - diag(conj(sine), 1)
+    return triu(conj(rotation.T) @ t @ rotation), z @ rotation
 
 
 class Reorder(Routine):
@@ -54,14 +63,14 @@ class Reorder(Routine):
 
     def decomposition(self, t: Tensor, z: Tensor, places: Tensor) -> Tensor:
         """An odd-even transposition sort."""
-        is_turn = nr.arange(places.size - 1, device=t.device) % 2 == 0
+        is_turn = arange(places.size - 1, device=t.device) % 2 == 0
         for _ in range(places.size if places.size > 1 else 0):
             swaps, is_turn = is_turn & (places[:-1] > places[1:]), ~is_turn
             t, z = _swapped(t, z, swaps)
             is_earlier, is_later = spread(swaps, False)
-            moved = nr.where(is_later, nr.roll(places, 1), places)
-            places = nr.where(is_earlier, nr.roll(places, -1), moved)
-        return nr.stack([t, z])
+            moved = where(is_later, roll(places, 1), places)
+            places = where(is_earlier, roll(places, -1), moved)
+        return stack([t, z])
 
 
 reorder = Reorder("_reorder_schur", dt.COMPLEX)
@@ -75,16 +84,16 @@ class GeneralRitz:
         self._operands: list[Tensor] = []
 
     def __call__(self, h: Tensor) -> Ritz:
-        t, z = nr.linalg.schur(h)
+        t, z = schur(h)
         is_real = h.dtype not in dt.COMPLEX
         ends_pair = spread((t.diagonal(-1) != 0) & is_real, False)[1]
         t, z = complex_form(t, z)
         ranks = self._rank(t.diagonal())
-        order = nr.argsort(nr.where(ends_pair, nr.roll(ranks, 1), ranks))
-        operands = t, z, nr.argsort(order)
+        order = argsort(where(ends_pair, roll(ranks, 1), ranks))
+        operands = t, z, argsort(order)
         if not self._operands:
-            kept = self._operands = [nr.empty_like(x) for x in operands]
-            self._sort = Repeated(lambda: reorder(*kept), may_capture=nr.supports_capture(h.device))
+            kept = self._operands = [empty_like(x) for x in operands]
+            self._sort = Repeated(lambda: reorder(*kept), may_capture=supports_capture(h.device))
         store(*zip(self._operands, operands, strict=True))
         both = self._sort()
-        return Ritz(both[0], both[1], nr.take(ends_pair, order))
+        return Ritz(both[0], both[1], take(ends_pair, order))

@@ -3,9 +3,13 @@
 from functools import partial
 from typing import Any
 
-import numrpy as nr
 from numrpy.errors import InvalidValueError
 from numrpy.linalg.arguments import one_of
+from numrpy.linalg.factorizations import qr
+from numrpy.linalg.singular import svd, svdvals
+from numrpy.ops.creation import arange
+from numrpy.ops.elementary import sin
+from numrpy.ops.selection import where
 from numrpy.sparse.linalg.eigen import BY_MAGNITUDE, Pencil
 from numrpy.sparse.linalg.operators import Functions, as_operator, conj
 from numrpy.sparse.linalg.problem import count_of, device_of, tolerance_of, working_dtype
@@ -54,9 +58,9 @@ def svds(
     tall, wide = (operator.H, operator) if is_wide else (operator, operator.H)
     forward, backward, size = tall._product_in(dtype), wide._product_in(dtype), tall.shape[1]
     # Squares of the singular values might leave the dtype's range, so one product scales them.
-    probe = nr.sin(nr.arange(1, size + 1, device=device).astype(dtype))
+    probe = sin(arange(1, size + 1, device=device).astype(dtype))
     gain = length(forward(probe)) / length(probe)
-    factor = nr.where(gain > 0, 1 / gain, 1)
+    factor = where(gain > 0, 1 / gain, 1)
     gram = Functions(
         (size, size), lambda x: backward(forward(x) * factor) * factor, dtype=dtype, device=device
     )
@@ -66,11 +70,11 @@ def svds(
     )
     seed, ritz_of = random_state if rng is None else rng, partial(hermitian_ritz, rank=rank)
     vectors = pencil.solve((gram, None), (count, ncv, maxiter), seed, ritz_of, lambda *x: x)[1]
-    vectors = nr.linalg.qr(vectors)[0]
+    vectors = qr(vectors)[0]
     image = tall.matmat(vectors)
     if not wanted:
-        return nr.linalg.svdvals(image)[::-1].copy()
-    left, values, turn = nr.linalg.svd(image, full_matrices=False)
+        return svdvals(image)[::-1].copy()
+    left, values, turn = svd(image, full_matrices=False)
     u, vh = left[:, ::-1].copy(), turn[::-1] @ conj(vectors.T)
     u, vh = (conj(vh.T), conj(u.T)) if is_wide else (u, vh)
     return None if wanted == "vh" else u, values[::-1].copy(), None if wanted == "u" else vh

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import numrpy as nr
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidValueError
+from numrpy.ops.arithmetic import add
 from numrpy.sparse.linalg.problem import (
     Callback,
     Solution,
@@ -84,4 +84,4 @@ def sor(
     system = System("sor", matrix, b, x0, (rtol, atol, maxiter), callback)
     diagonal = nonzero_diagonal("sor", matrix).astype(system.dtype) / _relaxation("sor", omega)
     sweep = Sweep.of(matrix.astype(system.dtype, copy=False), diagonal, lower=True)
-    return _iterate(system, lambda x, r: nr.add(x, sweep.solve(r), out=x))
+    return _iterate(system, lambda x, r: add(x, sweep.solve(r), out=x))

@@ -4,17 +4,24 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numrpy as nr
 from numrpy import dtypes as dt
 from numrpy.core.op import Op, Signature
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
+from numrpy.graph.capture import Graph, capture
 from numrpy.graph.fuse import fuse_once
 from numrpy.layout import Shape
 from numrpy.linalg.arguments import DTYPES
 from numrpy.linalg.vector_norms import euclidean_norm
+from numrpy.ops import reductions
+from numrpy.ops.arithmetic import multiply
+from numrpy.ops.casting import ascontiguousarray
+from numrpy.ops.elementary import sqrt
+from numrpy.ops.inspection import finfo
+from numrpy.ops.joining import concat, stack
 from numrpy.ops.mapping import UNCHANGED, Elementwise
+from numrpy.ops.selection import where
 from numrpy.sparse.linalg.operators import Apply, conj
 
 __all__: list[str] = []
@@ -53,7 +60,7 @@ class Step(Op):
 
 def quotient(a: Tensor | float, b: Tensor) -> Tensor:
     """0 where `b` is, so that a breakdown leaves the last iterate as it was."""
-    return nr.where(b == 0, 0, a / b)
+    return where(b == 0, 0, a / b)
 
 
 def _twice_projected(rows: Tensor, w: Tensor, metric: Apply | None = None) -> Tensor:
@@ -67,13 +74,15 @@ def _twice_projected(rows: Tensor, w: Tensor, metric: Apply | None = None) -> Te
 
 # `vecdot` of a vector, or of each row of a matrix, with a vector.
 inner = Step(
-    "_inner", fuse_once(lambda x, y: nr.sum(conj(x) * y, axis=-1)), lambda x, y: x.shape[:-1]
+    "_inner",
+    fuse_once(lambda x, y: reductions.sum(conj(x) * y, axis=-1)),
+    lambda x, y: x.shape[:-1],
 )
 length = Step(
     "_length", partial(euclidean_norm, axes=(0,), keepdims=False), lambda x: (), real=True
 )
 ratio = Step("_ratio", fuse_once(quotient), lambda a, b: a.shape or b.shape)
-gathered = Step("_gathered", lambda *scalars: nr.stack(scalars), lambda *scalars: (len(scalars),))
+gathered = Step("_gathered", lambda *scalars: stack(scalars), lambda *scalars: (len(scalars),))
 # The coordinates of a contiguous `w` in orthonormal rows. It leaves what remains in `w`, at least
 # as orthogonal to them as the modified Gram-Schmidt method does.
 project_out = Step("_project_out", _twice_projected, lambda rows, w: rows.shape[:1])
@@ -81,12 +90,12 @@ inverse = Step("_inverse", fuse_once(lambda x: quotient(1, x)), lambda x: x.shap
 
 
 def epsilon(x: Tensor) -> float:
-    return float(nr.finfo(x.dtype).eps)
+    return float(finfo(x.dtype).eps)
 
 
 @fuse_once
 def _above_rounding(size: Tensor, removed: Tensor) -> Tensor:
-    return nr.where(size <= epsilon(size) * removed, 0, size)
+    return where(size <= epsilon(size) * removed, 0, size)
 
 
 def extend_basis(
@@ -97,12 +106,12 @@ def extend_basis(
     Returns the coordinates of `w` in those `count + 1` rows, and overwrites it. The new row and its
     coordinate are 0 if only rounding errors were left. GMRES need not do this `strictly`.
     """
-    rows, w = basis[:count], nr.ascontiguousarray(w)
+    rows, w = basis[:count], ascontiguousarray(w)
     coordinates = _twice_projected(rows, w, metric) if strictly else project_out(rows, w)
-    size = nr.sqrt(inner(w, metric(w)).real) if metric else length(w)
+    size = sqrt(inner(w, metric(w)).real) if metric else length(w)
     size = _above_rounding(size, length(coordinates))
-    nr.multiply(w, inverse(size), out=basis[count])
-    return nr.concat([coordinates, size.astype(w.dtype, copy=False)[None]])
+    multiply(w, inverse(size), out=basis[count])
+    return concat([coordinates, size.astype(w.dtype, copy=False)[None]])
 
 
 class Repeated:
@@ -111,14 +120,14 @@ class Repeated:
     def __init__(self, work: Callable[[], Tensor], *, may_capture: bool) -> None:
         self._work, self._may_capture = work, may_capture
         self._calls = 0
-        self._graph: nr.Graph | None = None
+        self._graph: Graph | None = None
 
     def __call__(self) -> Tensor:
         self._calls += 1
         if self._graph is not None:
             self._graph.replay()
         elif self._may_capture and self._calls > _PLAIN_CALLS:
-            self._graph = nr.capture(self._work)
+            self._graph = capture(self._work)
         else:
             return self._work()
         return self._graph.outputs  # type: ignore[no-any-return]
