@@ -118,8 +118,8 @@ def dispatch_table() -> Mapping[Key, Kernel]:
 
     The dtype is the one that the operands promote to.
 
-    >>> nr.dispatch_table()["add", nr.float32, "webgpu"]
-    <kernel add[float32] on webgpu: numrpy.backends.gpu.map>
+    >>> nr.dispatch_table()["sum", nr.float32, "webgpu"]
+    <kernel sum[float32] on webgpu: numrpy.backends.gpu.reduce>
     """
     for backend in BACKENDS:
         load_backend(backend)

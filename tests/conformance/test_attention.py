@@ -61,7 +61,7 @@ def test_the_lowest_float_hides_a_key_only_beside_others(device, rng, queries):
 
 
 def test_the_decomposition(device, rng, monkeypatch):
-    monkeypatch.setattr(attention, "_BLOCK_SCORES", 1000)
+    monkeypatch.setattr(attention, "BLOCK_SCORES", 1000)
     q, k, v = operands(rng, nr.float32, 4, 2, 13, 21, 8)
     check(q, k, v, hiding(rng, (13, 21)), is_causal=True, function=attention.in_blocks)
     for shapes in [((3, 8), (0, 8), (0, 8)), ((3, 5, 8), (4, 8), (2, 1, 4, 8))]:
