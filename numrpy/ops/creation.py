@@ -192,11 +192,25 @@ def eye(
     return result
 
 
+_RAMP_BLOCK = 1 << 15  # elements, which stay in cache
+
+
 def _host_ramp(start: Any, step: Any, *, out: Array) -> None:
-    values = np.arange(out.size).astype(start.dtype, copy=False)
-    values *= step
-    values += start
-    cast_into(values, out)
+    places = np.arange(min(out.size, _RAMP_BLOCK)).astype(start.dtype, copy=False)
+    # Integers wrap, so a block is exactly the first plus a number.
+    is_whole = start.dtype.kind == "u"
+    if is_whole:
+        out = out.view(dt.bits_dtype(out.dtype))
+        places = (places * step).astype(out.dtype)
+    for first in range(0, out.size, _RAMP_BLOCK):
+        block, offset = out[first : first + _RAMP_BLOCK], np.uint64(first).astype(start.dtype)
+        if is_whole:
+            np.add(places[: block.size], (offset * step + start).astype(out.dtype), out=block)
+        else:
+            values = places[: block.size] + offset
+            values *= step
+            values += start
+            cast_into(values, block)
 
 
 class Ramp(Elementwise):

@@ -13,6 +13,7 @@ from numrpy.ops.bincount import bincount
 from numrpy.ops.casting import astype
 from numrpy.ops.searching import searchsorted
 from numrpy.ops.selection import where
+from numrpy.ops.sorting import sort
 from numrpy.ops.views import reshape
 
 __all__ = ["histogram"]
@@ -43,6 +44,17 @@ def _edges(x: Tensor, bins: Any, limits: Any) -> Tensor:
     if edges.ndim != 1 or edges.size == 0 or not (edges[:-1] <= edges[1:]).all().item():
         raise InvalidValueError("histogram: the edges must be a vector in ascending order")
     return edges
+
+
+def _totals(values: Tensor, edges: Tensor, weights: Any) -> Tensor:
+    if weights is None and values.runtime.backend == "cpu":  # whose sort outruns its searches
+        ordered = sort(values)
+        below = searchsorted(ordered, edges)
+        below[-1:] = searchsorted(ordered, edges[-1:], side="right")
+        return below[1:] - below[:-1]
+    # Slot 0 takes what lies below the edges, and the last slot what lies above them or is NaN.
+    slots = where(values == edges[-1:], edges.size - 1, searchsorted(edges, values, side="right"))
+    return bincount(slots, weights, minlength=edges.size + 1)[1:-1]
 
 
 def histogram(
@@ -78,9 +90,7 @@ def histogram(
     values, edges = reshape(values, -1), _edges(values, bins, range)
     if not runtime.supports(dt.promote_pair(values.dtype, edges.dtype)):
         values, edges = (astype(each, runtime.defaults.real) for each in (values, edges))
-    # Slot 0 takes what lies below the edges, and the last slot what lies above them or is NaN.
-    slots = where(values == edges[-1:], edges.size - 1, searchsorted(edges, values, side="right"))
-    totals = bincount(slots, weights, minlength=edges.size + 1)[1:-1]
+    totals = _totals(values, edges, weights)
     if density:
         totals, bounds = (astype(each, runtime.defaults.real) for each in (totals, edges))
         totals = totals / (bounds[1:] - bounds[:-1]) / totals.sum()

@@ -83,23 +83,18 @@ def _variance(x: Tensor, axis: Axes, keepdims: bool, correction: float) -> Tenso
     return _average(distances * distances, counted, axis, keepdims, correction)
 
 
-def _extreme(
-    op: str, x: Tensor, axis: Axes, keepdims: bool, reduce: Callable[..., Tensor]
-) -> Tensor:
+def _extreme(x: Tensor, axis: Axes, keepdims: bool, reduce: Callable[..., Tensor]) -> Tensor:
     if dt.kind(x.dtype) not in "fc":
         return reduce(x, axis, keepdims=keepdims)
-    end = dt.largest(x.dtype) if x.dtype == dt.float8_e4m3fn else math.inf
-    end = -end if reduce is reductions.max else end
-    filled = nan_as(op, x, complex(end, end) if x.dtype in dt.COMPLEX else end)
-    found = reduce(filled, axis, keepdims=keepdims)
-    return where(isnan(x).all(axis, keepdims=keepdims), math.nan, found)
+    skipping = reductions.nanmax if reduce is reductions.max else reductions.nanmin
+    return skipping.over(x, axis, keepdims, None)
 
 
 def _position(
     op: str, x: TensorLike, axis: int | None, keepdims: bool, reduce: Callable[..., Tensor]
 ) -> Tensor:
     x = as_tensor(op, x)
-    extreme = _extreme(op, x, axis, True, reduce)
+    extreme = _extreme(x, axis, True, reduce)
     if isnan(extreme).any().item():
         raise InvalidValueError(f"{op}: a slice holds only NaN, so it has no answer; mask it first")
     return reductions.argmax(x == extreme, axis, keepdims=keepdims)
@@ -236,7 +231,7 @@ def nanmax(
     3.0
     """
     (x,) = as_tensors("nanmax", [x], out)
-    return delivered("nanmax", _extreme("nanmax", x, axis, keepdims, reductions.max), x.dtype, out)
+    return delivered("nanmax", _extreme(x, axis, keepdims, reductions.max), x.dtype, out)
 
 
 def nanmin(
@@ -248,7 +243,7 @@ def nanmin(
     1.0
     """
     (x,) = as_tensors("nanmin", [x], out)
-    return delivered("nanmin", _extreme("nanmin", x, axis, keepdims, reductions.min), x.dtype, out)
+    return delivered("nanmin", _extreme(x, axis, keepdims, reductions.min), x.dtype, out)
 
 
 def nanargmax(x: TensorLike, /, axis: int | None = None, *, keepdims: bool = False) -> Tensor:

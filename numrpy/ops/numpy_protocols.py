@@ -17,6 +17,8 @@ from numrpy import dtypes as dt
 from numrpy.core.operands import nested_tensors
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidTypeError
+from numrpy.ops.creation import empty
+from numrpy.ops.views import broadcast_to
 
 __all__: list[str] = []
 
@@ -157,8 +159,8 @@ def array_function(
         if function is np.einsum:
             positional, named = _with_dtype_applied(ours, positional, named)
         elif function.__name__.endswith("_like") and "shape" in named:
-            named, like = dict(named), _ours("empty")((), x.dtype, device=x.device)
-            positional = [_ours("broadcast_to")(like, named.pop("shape")), *positional[1:]]
+            named, like = dict(named), empty((), x.dtype, device=x.device)
+            positional = [broadcast_to(like, named.pop("shape")), *positional[1:]]
         if _accepts(ours, positional, named):
             with x.device:  # for `like=x`
                 return ours(*positional, **named)

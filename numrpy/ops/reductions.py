@@ -174,6 +174,8 @@ _all = Reduction("all", reducers.ALL, _testing)
 _count_nonzero = Reduction("count_nonzero", reducers.COUNT_NONZERO, _counting)
 
 # For other ops: the largest magnitude, and the sum of products, each without a temporary.
+nanmax = Reduction("_nanmax", reducers.NANMAX, _selecting, allows_empty=False)
+nanmin = Reduction("_nanmin", reducers.NANMIN, _selecting, allows_empty=False)
 abs_max = Reduction("_abs_max", reducers.ABS_MAX, _selecting, dt.FLOATS)
 dot = Reduction("_dot", reducers.DOT, _selecting)
 

@@ -11,17 +11,22 @@ from numrpy.ops import reductions
 from numrpy.ops.bincount import bincount
 from numrpy.ops.casting import astype
 from numrpy.ops.gather import take
+from numrpy.ops.joining import stack
 from numrpy.ops.scans import cumulative_sum
 from numrpy.ops.selection import minimum
 from numrpy.ops.views import broadcast_to, expand_dims, reshape
 
 __all__ = ["repeat"]
 
+_SHORT_RUN = 4  # up to which NumPy copies faster across the runs than along them
+
 
 def _evenly(x: Tensor, count: int, axis: int) -> Tensor:
     if count < 0:
         raise InvalidValueError(f"repeat: a count must be 0 or more, not {count}")
     before, size, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    if x.runtime.backend == "cpu" and not after and 1 < count <= _SHORT_RUN:
+        return reshape(stack([x] * count, -1), (*before, size * count))
     spread = broadcast_to(expand_dims(x, axis + 1), (*before, size, count, *after))
     return reshape(spread, (*before, size * count, *after), copy=True)
 

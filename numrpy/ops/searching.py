@@ -28,6 +28,20 @@ class Search(Op):
 _searchsorted = Search("searchsorted")
 
 
+class IsIn(Op):
+    """Its operands have one dtype, and the second is not empty."""
+
+    def rule(self, runtime: Runtime, x1: Spec, x2: Spec) -> Signature:
+        return Signature(x1.dtype, make_spec(runtime, dt.bool_, x1.shape))
+
+    def decomposition(self, x1: Tensor, x2: Tensor) -> Tensor:
+        members = sort(x2, axis=None)
+        return take(members, _searchsorted(members[:-1], x1, side="left")) == x1
+
+
+_isin = IsIn("_isin")
+
+
 def _pair(op: str, x1: Any, x2: Any) -> tuple[Tensor, Tensor]:
     """A Python number is rounded as the floats beside it are, so that it can equal them."""
     runtime = common_runtime(op, (x1, x2))
@@ -91,8 +105,7 @@ def isin(
     # A float would confuse large integers. Their bits do not, unless the sign bit is set.
     by_bits = kinds == {"i", "u"} and x1.runtime.defaults.unsigned in (x1.dtype, x2.dtype)
     x1, x2 = (astype(x1, signed), astype(x2, signed)) if by_bits else _promoted("isin", x1, x2)
-    members = sort(x2, axis=None)
-    found = take(members, _searchsorted(members[:-1], x1, side="left")) == x1
+    found = _isin(x1, x2)
     if by_bits:
         found = found & (x1 >= 0)
     return ~found if invert else found

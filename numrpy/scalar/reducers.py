@@ -71,6 +71,11 @@ def _extreme(dtype: DType, *, highest: bool) -> Scalar:
     return type(np.iinfo(dtype).max if highest else np.iinfo(dtype).min)
 
 
+def _nan(dtype: DType) -> Scalar:
+    nan = codec.value_type(dtype)(math.nan)
+    return Complex(nan, nan) if dtype in dt.COMPLEX else nan
+
+
 def _fold(
     start: Callable[[DType], Scalar],
     combine: Callable[[Any, Any], Any],
@@ -96,6 +101,8 @@ MEAN = _fold(_zero, add, finish=lambda state, count: state[0] / count)
 PROD = _fold(lambda dtype: constant(dtype, 1), multiply)
 MAX = _fold(lambda dtype: _extreme(dtype, highest=False), maximum)
 MIN = _fold(lambda dtype: _extreme(dtype, highest=True), minimum)
+NANMAX = _fold(_nan, lambda a, b: select(isnan(b) | (a > b), a, b))
+NANMIN = _fold(_nan, lambda a, b: select(isnan(b) | (a < b), a, b))
 ABS_MAX = _fold(_zero, maximum, fl.fabs)
 ANY = _fold(lambda dtype: BOOL(False), operator.or_, nonzero)
 ALL = _fold(lambda dtype: BOOL(True), operator.and_, nonzero)

@@ -184,3 +184,20 @@ def test_positions_become_coordinates(device):
         nr.unravel_index([8], x.shape)[0].tolist()
     with pytest.raises(ValueError, match="both x1 and x2"):
         nr.where(x > 1, x)
+
+
+def test_nanmax_gives_nan_only_for_a_slice_of_nothing_else(device):
+    x = np.full((3, 70_000), np.nan, np.float32)
+    x[0, [5, 69_000]], x[1, 40_000] = [-np.inf, -2], np.inf
+    np.testing.assert_array_equal(nr.nanmax(x, 1).numpy(), [-2, np.inf, np.nan])
+    np.testing.assert_array_equal(nr.nanmin(x, 1).numpy(), [-np.inf, np.inf, np.nan])
+
+
+@pytest.mark.parametrize("dtype", [nr.int32, nr.float32], ids=str)
+def test_a_long_descending_range(device, dtype):
+    assert_same_bits(nr.arange(9, -300_000, -3, dtype), np.arange(9, -300_000, -3, dtype))
+
+
+def test_nanmax_passes_no_gradient_to_a_nan():
+    gradient = nr.autograd.grad(nr.nanmax)(nr.asarray([2, np.nan, 1, 2], device="cpu"))
+    assert gradient.tolist() == [0.5, 0, 0, 0.5]

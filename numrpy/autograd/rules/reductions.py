@@ -53,7 +53,8 @@ def _reduce(batched: BatchedCall) -> Any:
 
 def _extreme(g: Tensor, a: Tensor, y: Tensor, call: Call) -> Tensor:
     """Ties share the gradient equally."""
-    is_chosen = (a == _kept(y, call)) | (a != a)
+    y = _kept(y, call)
+    is_chosen = where(y == y, a == y, a != a)
     counts = reductions.count_nonzero(is_chosen, axis=_geometry(call).axes, keepdims=True)
     share = widened(_kept(g, call))
     return where(is_chosen, share / astype(counts, dt.real_dtype(share.dtype)), 0)
@@ -91,7 +92,7 @@ multilinear(
     lambda g, a, call: _kept(g, call) * conjugated(a),
 )
 general("prod", _prod)
-general("max min", _extreme)
+general("max min _nanmax _nanmin", _extreme)
 general("_abs_max", lambda g, a, y, call: _extreme(g, abs(a), y, call) * sign(a))
 general("var", lambda g, a, call: _deviation(2 * g, a, call))
 general("std", lambda g, a, y, call: _deviation(quotient(widened(g), y), a, call))

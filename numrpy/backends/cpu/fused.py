@@ -106,6 +106,8 @@ _MERGES = {
     "max": np.maximum,
     "_abs_max": np.maximum,
     "min": np.minimum,
+    "_nanmax": np.fmax,
+    "_nanmin": np.fmin,
     "any": np.logical_or,
     "all": np.logical_and,
     "_special.logsumexp": np.logaddexp,

@@ -88,6 +88,8 @@ _FUNCTIONS: dict[str, Callable[[Array, Geometry, DType], Any]] = {
     "std": lambda x, where, dtype: np.sqrt(_var(x, where, dtype)),
     "max": lambda x, where, dtype: np.maximum.reduce(x, where.axes, dtype),
     "min": lambda x, where, dtype: np.minimum.reduce(x, where.axes, dtype),
+    "_nanmax": lambda x, where, dtype: np.fmax.reduce(x, where.axes, dtype),
+    "_nanmin": lambda x, where, dtype: np.fmin.reduce(x, where.axes, dtype),
     "argmax": _position(np.argmax),
     "argmin": _position(np.argmin),
     "any": _widened(np.any),

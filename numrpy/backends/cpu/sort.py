@@ -142,6 +142,12 @@ def plan_searchsorted(call: Call) -> Launch:
     return launcher(call, compute)
 
 
+@planner("_isin", "cpu", dtypes=dt.INTEGERS)
+def plan_isin(call: Call) -> Launch:
+    """NumPy looks integers of a small range up in a table."""
+    return launcher(call, lambda out, x1, x2: np.copyto(out, np.isin(x1, x2)))
+
+
 def _marks(x: Array, mark: str) -> Array:
     if mark == "nonzero":
         return x if x.dtype == dt.bool_ else np.asarray(_comparable(x) != 0)
