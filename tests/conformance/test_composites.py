@@ -201,3 +201,11 @@ def test_a_long_descending_range(device, dtype):
 def test_nanmax_passes_no_gradient_to_a_nan():
     gradient = nr.autograd.grad(nr.nanmax)(nr.asarray([2, np.nan, 1, 2], device="cpu"))
     assert gradient.tolist() == [0.5, 0, 0, 0.5]
+
+
+@pytest.mark.parametrize("dtype", [nr.int8, nr.float8_e4m3fn, nr.bfloat16, nr.complex64], ids=str)
+def test_a_large_choice_on_the_cpu(rng, dtype):
+    x = rng.integers(0, 9, (300, 200)).astype(dtype)
+    got = nr.where(np.eye(300, 200, dtype=bool), 3, nr.asarray(x, device="cpu"))
+    np.fill_diagonal(x, 3)
+    assert_same_bits(got, x)

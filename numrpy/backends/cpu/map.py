@@ -7,6 +7,7 @@ import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy.backends.cpu.native_cast import can_cast, cast_into
+from numrpy.backends.cpu.returning import returning
 from numrpy.backends.cpu.runtime import TRACKED_BYTES, launcher
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Allocating, Call, Launch, Plan
@@ -159,3 +160,12 @@ def plan_map(call: Call) -> Launch | Allocating:
     ):
         return Allocating(_small_plan(call, op.host))
     return launcher(call, compute)
+
+
+@planner("where", "cpu")
+def plan_where(call: Call) -> Launch | Allocating:
+    """NumPy's takes no `out`, so its own result saves a copy."""
+    is_plain = tuple(x.dtype for x in call.operands) == tuple(call.inputs)
+    if is_plain and call.fresh and call.result.contiguous and call.result.size > _BLOCK:
+        return returning(call, np.where)
+    return plan_map(call)

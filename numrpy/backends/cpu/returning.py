@@ -17,10 +17,11 @@ def returning(call: Call, compute: Callable[..., Any]) -> Allocating:
     """The plan whose result is the fresh array that `compute` makes from the operands' arrays."""
     runtime = call.runtime
 
-    def plan(*operands: Tensor) -> Tensor:
+    def plan(*operands: Any) -> Tensor:
         runtime.stats.launches += 1
+        arrays = [x._data if isinstance(x, Tensor) else x for x in operands]
         try:
-            result = np.asarray(quiet().run(compute, *[x._data for x in operands]), order="C")
+            result = np.asarray(quiet().run(compute, *arrays), order="C")
         except MemoryError:
             raise OutOfMemoryError(
                 f"out of host memory for {call.result}; free other tensors or work in pieces"
