@@ -1,9 +1,10 @@
 """Dropping what a function's ops save, and running it again when the backward pass needs that."""
 
+import dis
 import functools
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from numrpy.autograd.following import running, setting
@@ -41,25 +42,55 @@ def _source(edge: Any, start: int) -> int | None:
     return edge[0].time if edge and edge[0].time < start else None
 
 
+@functools.lru_cache(256)
+def _global_names(code: Any) -> set[str]:
+    return {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+
+
+def _variables(fn: Any) -> dict[str, Any]:
+    """What a Python function finds outside itself, by name."""
+    if not hasattr(fn, "__code__"):
+        return {}
+    found = {name: fn.__globals__.get(name) for name in _global_names(fn.__code__)}
+    for name, cell in zip(fn.__code__.co_freevars, fn.__closure__ or (), strict=True):
+        with suppress(ValueError):  # it has no value yet
+            found[name] = cell.cell_contents
+    return found
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    return a is b or (type(a) is type(b) and isinstance(a, int | float | str) and a == b)
+
+
 class _Frame:
     """One call of a checkpointed function."""
 
-    def __init__(self, fn: Function, args: Any, kwargs: Any) -> None:
+    def __init__(self, fn: Function, leaves: Sequence[Any], structure: trees.Structure) -> None:
         self.fn, self.level, self.start = fn, next(levels), writes.now()
-        leaves, self.structure = trees.flatten((args, kwargs))
+        self.structure = structure
         self.leaves = [alias(x) if isinstance(x, Tensor) else x for x in leaves]
         self.steps: dict[Tape, list[_Step]] = {}
         self.transforms, self.paused = running.get(), paused_below.get()
         self.device = default_device()
 
-    def call(self) -> Any:
-        args, kwargs = self.structure.build(self.leaves)
+    def call(self, leaves: Sequence[Any]) -> Any:
+        args, kwargs = self.structure.build(leaves)
         return self.fn(*args, **kwargs)
 
-    def first_run(self) -> Any:
+    def first_run(self, given: Sequence[Any]) -> Any:
+        """It gets the caller's own stand-ins, so that a write into one, or a view, is seen."""
+        leaves = [x if type(x) is Traced else y for x, y in zip(given, self.leaves, strict=True)]
+        traces, before = [(x, x._trace) for x in leaves if type(x) is Traced], _variables(self.fn)
         with setting(observer, self._drop), recording_draws() as self.draws:
-            result = self.call()
-        self.end = writes.now()
+            result = self.call(leaves)
+        if self.steps and any(x._trace is not trace for x, trace in traces):
+            raise DerivativeError(
+                "checkpoint: the function writes into an argument, which its second run will "
+                "need; write into a copy()"
+            )
+        self.end, after = writes.now(), _variables(self.fn)
+        # One that the function itself sets, such as a counter, may change.
+        self.variables = {name: x for name, x in before.items() if _is_same(x, after.get(name))}
         return result
 
     def _drop(self, tape: Tape, node: OpNode, operands: Sequence[Any]) -> None:
@@ -91,8 +122,13 @@ class _Frame:
 
         if any(isinstance(x, Tensor) and has_changed(x, self.start) for x in self.leaves):
             raise self._differs("an argument")
+        current = _variables(self.fn)
+        for name, x in self.variables.items():
+            is_written = isinstance(x, Tensor) and has_changed(x, self.end)
+            if is_written or not _is_same(x, current.get(name)):
+                raise self._differs(f"its variable {name}")
         with self._as_before(), setting(observer, restore):
-            self.call()
+            self.call(self.leaves)
         if next(steps, None) is not None:
             raise self._differs("its end")
 
@@ -125,6 +161,7 @@ def checkpoint(fn: Function) -> Function:
 
     @functools.wraps(fn)
     def checkpointed(*args: Any, **kwargs: Any) -> Any:
-        return _Frame(fn, args, kwargs).first_run()
+        leaves, structure = trees.flatten((args, kwargs))
+        return _Frame(fn, leaves, structure).first_run(leaves)
 
     return checkpointed

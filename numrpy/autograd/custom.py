@@ -2,18 +2,18 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from numrpy.autograd.batching import Batch, BatchedCall, batch_rule
 from numrpy.autograd.registry import joint
 from numrpy.autograd.transforms import Function, check_function
-from numrpy.core import trees
+from numrpy.core import trees, writes
 from numrpy.core.op import Call, Op
 from numrpy.core.operands import adopt
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
-from numrpy.core.tracing import Traced, Tracer, alias, top_tracer
+from numrpy.core.tracing import Traced, Tracer, alias, has_changed, top_tracer
 from numrpy.errors import DerivativeError, ShapeError
 from numrpy.layout import as_ints
 from numrpy.ops.creation import zeros
@@ -45,7 +45,8 @@ class _Custom(Op):
         specs = tuple(x._spec.plain or x._spec for x in operands)
         traced = next(x._spec for x in operands if tracer.owns(x))
         call = Call(self, specs, {"flat": flat}, traced.dtype, (), traced, fresh=True)
-        result = tracer.apply(call, operands, {})
+        start, result = writes.now(), tracer.apply(call, operands, {})
+        _check_unwritten(flat, "a traced argument", filter(tracer.owns, operands), start)
         for y in result:
             inner = top_tracer([y._trace.value if tracer.owns(y) else y])
             _check_closure(flat, inner, tracer)
@@ -53,6 +54,13 @@ class _Custom(Op):
 
     def decomposition(self, *operands: Any, flat: Flat) -> Any:
         return flat.call(*operands)
+
+
+def _check_unwritten(flat: Flat, what: str, tensors: Iterable[Tensor], start: int) -> None:
+    if any(has_changed(x, start) for x in tensors):
+        raise DerivativeError(
+            f"custom_vjp: {flat.name} writes into {what}, which is shared; write into a copy()"
+        )
 
 
 def _check_closure(flat: Flat, inner: Tracer | None, tracer: Tracer) -> None:
@@ -77,7 +85,9 @@ def _pull(g: Any, flat: Flat, residuals: Any) -> Sequence[Tensor | None]:
     specs, saved = residuals
     pairs = zip(g if isinstance(g, tuple) else (g,), specs, strict=True)
     given = [zeros(s.shape, s.dtype, device=s.runtime.device) if g is None else g for g, s in pairs]
-    return flat.backward(saved, given)
+    start, shares = writes.now(), flat.backward(saved, list(map(alias, given)))
+    _check_unwritten(flat, "its gradient", given, start)
+    return shares
 
 
 @batch_rule("_custom_vjp")

@@ -49,6 +49,11 @@ class Link(Trace):
         self.start = 0  # bytes
         self.members: list[weakref.ref[Tensor]] | None = None  # shared by a root and its views
 
+    def snapshot(self) -> Link:
+        twin = Link(self.tracer, self.value, self.payload, self.frozen)
+        twin.base, twin.window, twin.start = self.base, self.window, self.start
+        return twin
+
 
 def _root(x: Tensor) -> Tensor:
     while x._trace.base is not None:
@@ -104,6 +109,13 @@ class Follower(Tracer):
     def reveal(self, x: Traced, purpose: str) -> Tensor:
         return x._trace.value  # type: ignore[no-any-return]
 
+    def lend(self, x: Any) -> Tensor:
+        """Views keep it alive as their base, so a write sees that it would leave them stale."""
+        if isinstance(value := x._trace.value, Traced):
+            return value
+        enrol(x, lent := alias(value))
+        return lent
+
     def view(self, x: Traced, window: Window) -> Tensor:
         link: Link = x._trace
         if link.base is not None and not x._spec.dense and windows.overlaps_itself(x._spec):
@@ -113,7 +125,7 @@ class Follower(Tracer):
         enrol(x, result)
         if self.owns(result):
             new: Link = result._trace
-            new.base, new.window, new.frozen = alias(x), window, link.frozen
+            new.base, new.window, new.frozen = stand_in(x._spec, link), window, link.frozen
             new.start = link.start + window.offset * window.dtype.itemsize
             new.members = link.members
         return result

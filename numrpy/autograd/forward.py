@@ -7,13 +7,24 @@ from numrpy import dtypes as dt
 from numrpy.autograd import windows
 from numrpy.autograd.following import Follower, Link, without_overlap
 from numrpy.autograd.registry import Gradients, Rule, fitted, rule_for
-from numrpy.autograd.tape import observer, pull_back, record
+from numrpy.autograd.tape import Tape, observer, pull_back, record
 from numrpy.core.op import Call, Converters
 from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import Traced, Window, alias, stand_in
+from numrpy.errors import DerivativeError
 from numrpy.ops.creation import zeros_like
 
 __all__: list[str] = []
+
+
+class _Transposing(Tape):
+    """A user's rule that reads `g` would seem not to depend on it, and give a tangent of 0."""
+
+    def reveal(self, x: Traced, purpose: str) -> Tensor:
+        raise DerivativeError(
+            "jvp: forward mode transposes the bwd of a custom_vjp, which therefore cannot read "
+            "its gradient's values; write it in numrpy's functions, or use reverse mode"
+        )
 
 
 def _transposed(
@@ -26,7 +37,8 @@ def _transposed(
         return rule.pull(call, wanted, saved, gs if len(gs) > 1 else gs[0])
 
     seeds = [zeros_like(y) if dt.kind(y.dtype) in "fc" else None for y in results]
-    tape, leaves, shares = record("jvp", pull, seeds, [seed is not None for seed in seeds])
+    kind = _Transposing if call.op.name == "_custom_vjp" else Tape
+    tape, leaves, shares = record("jvp", pull, seeds, [seed is not None for seed in seeds], kind)
     return pull_back(tape, shares, tangents, leaves)
 
 
@@ -76,4 +88,4 @@ class Tangents(Follower):
         tangent = windows.laid_out(link.payload, windows.whole(x._spec))
         if observer.get() is None:  # a checkpoint's second run must do what its first did
             link.payload = tangent
-        return self.pair(value, windows.look(tangent, window))
+        return stand_in(value._spec, Link(self, value, windows.look(tangent, window)))

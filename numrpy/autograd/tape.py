@@ -18,6 +18,7 @@ from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import Traced, Window, alias, has_changed, levels, stand_in
 from numrpy.errors import DerivativeError
+from numrpy.ops.casting import copy
 
 __all__: list[str] = []
 
@@ -222,7 +223,8 @@ def _count_consumers(roots: Iterable[Node]) -> dict[Node, int]:
 
 def _hooked(node: Node, index: int, g: Tensor | None) -> Tensor | None:
     for result, hook in list(node.hooks.values()) if node.hooks and g is not None else ():
-        if result == index and (new := hook(alias(g))) is not None:
+        # A copy, since other tensors may share the gradient, and a hook may write into it.
+        if result == index and (new := hook(g := copy(g))) is not None:  # type: ignore[arg-type]
             spec = node.results[index]
             if not isinstance(new, Tensor) or (new.shape, new.runtime) != (
                 spec.shape,
@@ -307,10 +309,14 @@ def pull_back(
 
 
 def record(
-    name: str, fn: Callable[..., Any], values: Sequence[Any], wanted: Sequence[bool]
+    name: str,
+    fn: Callable[..., Any],
+    values: Sequence[Any],
+    wanted: Sequence[bool],
+    kind: type[Tape] = Tape,
 ) -> tuple[Tape, list[Any], Any]:
     """Run `fn` on a new tape. Gives the tape, the arguments that `fn` got, and its result."""
-    tape = Tape(name)
+    tape = kind(name)
     leaves = [
         tape.leaf(without_overlap(x), f"an argument of {name}") if is_wanted else x
         for x, is_wanted in zip(values, wanted, strict=True)

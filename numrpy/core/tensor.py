@@ -334,6 +334,8 @@ class Tensor:
         if dt.kind(self.dtype) not in kinds:
             raise UnsupportedDTypeError(f"{target}: cannot take {self.dtype}; convert it first")
         check_implicit_transfer(f"{target}()", self.runtime)
+        if self._spec.plain is not None and target in ("float", "complex"):
+            nr.core.tracing.refuse_in_transform(self, f"{target}(), as in Python's math")
         return self.item()
 
     def __bool__(self) -> bool:
@@ -355,6 +357,7 @@ class Tensor:
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         check_implicit_transfer("converting to a NumPy array", self.runtime)
+        nr.core.tracing.refuse_in_transform(self, "a conversion to a NumPy array")
         if self.runtime.backend == "cpu":
             return np.asarray(self.numpy(), dtype=dtype, copy=copy)
         if copy is False:

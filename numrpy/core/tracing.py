@@ -68,6 +68,10 @@ class Tracer(ABC):
         """Whether, for now, its stand-ins act as the tensors that they stand for."""
         return False
 
+    def lend(self, x: Any) -> Tensor:
+        """What an idle stand-in stands for, to take a view of."""
+        return self.lower(x)  # type: ignore[no-any-return]
+
     def lower(self, x: Any) -> Any:
         """What one of its stand-ins stands for, and anything else as it is."""
         return x._trace.value if type(x) is Traced and x._trace.tracer is self else x
@@ -82,6 +86,10 @@ class Trace:
     __slots__ = ("tracer", "value")
     tracer: Tracer
     value: Any  # the tensor one level down, or None while there is none
+
+    def snapshot(self) -> Trace:
+        """For a second stand-in, which later writes into the first and its views leave alone."""
+        return self
 
 
 def _memory(name: str) -> Any:
@@ -119,7 +127,7 @@ def become(x: Tensor, other: Tensor) -> None:
 def alias(x: Any) -> Tensor:
     """Another object for the same tensor, which `become` on the first leaves alone."""
     if type(x) is Traced:
-        return stand_in(x._spec, x._trace)
+        return stand_in(x._spec, x._trace.snapshot())
     return make_tensor(x._spec, x._storage, x._offset, x._data)
 
 
@@ -159,6 +167,30 @@ def has_changed(x: Tensor, time: int) -> bool:
     """Whether its memory has been written since `time`, from `writes.now`."""
     inner = innermost(x)
     return inner is not None and written_since(inner._storage, time)
+
+
+def untraced(x: Any, what: str) -> Any:
+    """For a use that no derivative would pass through: `x` if nothing follows it, or an error."""
+    while isinstance(x, Traced):
+        if not x._trace.tracer.is_idle():
+            x._trace.tracer.refuse(what)
+        x = x._trace.value
+    return x
+
+
+def host_values(values: Any, what: str) -> Any:
+    """A setting, with any tensors in it as Python numbers. Nothing may be following them."""
+    if isinstance(values, list | tuple):
+        return [host_values(item, what) for item in values]
+    return untraced(values, what).tolist() if isinstance(values, Tensor) else values
+
+
+def refuse_in_transform(x: Any, what: str) -> None:
+    """Raise if a running transform follows `x`. `requires_grad` alone, at level 0, is none."""
+    while isinstance(x, Traced):
+        if x._trace.tracer.level > 0 and not x._trace.tracer.is_idle():
+            x._trace.tracer.refuse(what)
+        x = x._trace.value
 
 
 def revealed(x: Tensor, purpose: str) -> Tensor:

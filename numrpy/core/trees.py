@@ -64,22 +64,23 @@ def _items(tree: Any) -> dict[Any, Any] | None:
     return {} if tree is None else None
 
 
+def _visit(node: Any, depth: int, leaves: list[Any]) -> Structure:
+    """Not a closure, whose cycle would keep the leaves' memory until a garbage collection."""
+    if (items := _items(node)) is None:
+        leaves.append(node)
+        return _LEAF
+    if depth == _MAX_DEPTH:
+        raise InvalidValueError(f"lists and dicts are nested more than {_MAX_DEPTH} deep")
+    children = tuple([_visit(item, depth + 1, leaves) for item in items.values()])
+    return Structure(type(node), tuple(items), children)
+
+
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
     """`None` holds no leaf."""
     if not isinstance(tree, _NODES):
         return [tree], _LEAF
     leaves: list[Any] = []
-
-    def visit(node: Any, depth: int) -> Structure:
-        if (items := _items(node)) is None:
-            leaves.append(node)
-            return _LEAF
-        if depth == _MAX_DEPTH:
-            raise InvalidValueError(f"lists and dicts are nested more than {_MAX_DEPTH} deep")
-        children = tuple([visit(item, depth + 1) for item in items.values()])
-        return Structure(type(node), tuple(items), children)
-
-    return leaves, visit(tree, 0)
+    return leaves, _visit(tree, 0, leaves)
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:

@@ -12,7 +12,7 @@ from numrpy.core.device import DeviceLike, open_runtimes, runtime_of
 from numrpy.core.operands import as_tensor
 from numrpy.core.runtime import Runtime
 from numrpy.core.tensor import Tensor, TensorLike
-from numrpy.core.tracing import Traced
+from numrpy.core.tracing import untraced
 from numrpy.distributed.transport import Collectives, Group
 from numrpy.errors import InvalidTypeError, InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.layout import as_int, normalize_axis
@@ -28,12 +28,7 @@ _MAX_INT = 2**31 - 1
 
 
 def _operand(op: str, value: Any) -> Tensor:
-    x = as_tensor(op, value)
-    while isinstance(x, Traced):
-        if not x._trace.tracer.is_idle():
-            x._trace.tracer.refuse(op)
-        x = x._trace.value
-    return x
+    return untraced(as_tensor(op, value), op)  # type: ignore[no-any-return]
 
 
 def _bounded(op: str, name: str, value: Any, low: int, high: int) -> int:

@@ -8,6 +8,7 @@ from numrpy import layout
 from numrpy.core.device import DeviceLike, runtime_of
 from numrpy.core.operands import as_tensor
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.tracing import untraced
 from numrpy.dtypes import DTypeLike
 from numrpy.errors import InvalidTypeError, InvalidValueError, UnsupportedDTypeError
 from numrpy.layout import Axes
@@ -20,6 +21,7 @@ __all__ = ["fftfreq", "fftshift", "ifftshift", "rfftfreq"]
 
 def _frequencies(op: str, n: Any, d: Any, dtype: Any, device: Any, *, real: bool) -> Tensor:
     runtime = d.runtime if device is None and isinstance(d, Tensor) else runtime_of(device)
+    d = untraced(d, f"the spacing of {op}")
     n, d = layout.as_int(op, "n", n), d.item() if getattr(d, "ndim", None) == 0 else d
     if not isinstance(d, numbers.Real):
         raise InvalidTypeError(f"{op}: the spacing d must be a real number, not {d!r}")

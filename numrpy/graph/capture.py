@@ -11,7 +11,7 @@ from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.recording import Recording
 from numrpy.core.runtime import Runtime
 from numrpy.core.tensor import Tensor
-from numrpy.core.tracing import revealed
+from numrpy.core.tracing import refuse_in_transform, revealed, untraced
 from numrpy.errors import (
     DeviceMismatchError,
     InvalidTypeError,
@@ -122,7 +122,7 @@ class Graph:
             _check_same("an argument", value, target)
             if isinstance(target, Tensor) and value is not target:
                 common_runtime("capture", [value], target)
-                pairs.append((target, value))
+                pairs.append((target, untraced(value, "a captured graph")))
         # Arguments may be the graph's own inputs in another order.
         own = {id(x._storage) for x in self._inputs if isinstance(x, Tensor)}
         kept = [copy(x) if type(x) is Tensor and id(x._storage) in own else x for _, x in pairs]
@@ -137,6 +137,8 @@ class Graph:
 
 
 def _revealed(leaves: Sequence[Any]) -> list[Any]:
+    for x in leaves:
+        refuse_in_transform(x, "a captured graph")
     return [revealed(x, "capture") if isinstance(x, Tensor) else x for x in leaves]
 
 

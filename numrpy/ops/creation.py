@@ -15,6 +15,7 @@ from numrpy.core.operands import as_tensor, immediate_of
 from numrpy.core.runtime import Array, Runtime
 from numrpy.core.spec import Immediate, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.tracing import untraced
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import (
     InvalidTypeError,
@@ -241,7 +242,7 @@ def _fill_ramp(out: Tensor, start: complex, step: complex, working: DType) -> Te
 
 def _python_number(op: str, value: Any) -> Any:
     is_one = isinstance(value, Tensor | np.generic | np.ndarray) and value.size == 1
-    number = value.item() if is_one else value
+    number = untraced(value, f"a bound of {op}").item() if is_one else value
     if not isinstance(number, int | float | complex):
         raise InvalidTypeError(f"{op}: the bounds must be numbers, not {value!r}")
     if isinstance(number, int) and abs(number) > dt.largest(dt.float64):

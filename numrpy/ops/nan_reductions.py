@@ -6,6 +6,7 @@ from collections.abc import Callable
 from numrpy import dtypes as dt
 from numrpy.core.operands import as_tensor, as_tensors
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.tracing import untraced
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import InvalidTypeError, InvalidValueError
 from numrpy.layout import Axes
@@ -47,6 +48,7 @@ def nan_to_num(
     [0.0, 9.0]
     """
     x = as_tensor("nan_to_num", x)
+    nan, posinf, neginf = (untraced(n, "a number of nan_to_num") for n in (nan, posinf, neginf))
     if x.dtype in dt.COMPLEX:
         parts = (nan_to_num(p, nan=nan, posinf=posinf, neginf=neginf) for p in (x.real, x.imag))
         return polar.complex(*parts)

@@ -16,6 +16,7 @@ import numpy as np
 from numrpy import dtypes as dt
 from numrpy.core.operands import nested_tensors
 from numrpy.core.tensor import Tensor
+from numrpy.core.tracing import untraced
 from numrpy.errors import InvalidTypeError
 from numrpy.ops.creation import empty
 from numrpy.ops.views import broadcast_to
@@ -133,7 +134,7 @@ def _as_arrays(name: str, value: Any) -> Any:
             f"{name}: numrpy cannot run this call on {value.device}; "
             "pass x.numpy() to compute it on the host"
         )
-    return value.numpy()
+    return untraced(value, f"{name}, which NumPy computes").numpy()
 
 
 def _on_host(name: str, function: Function, args: Sequence[Any], kwargs: Keywords) -> Any:

@@ -10,6 +10,7 @@ from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.core.operands import as_tensor
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.tracing import host_values
 from numrpy.errors import InvalidValueError, ShapeError
 from numrpy.ops import reductions
 from numrpy.ops.arithmetic import floor, round
@@ -41,8 +42,7 @@ _MODES = {
 
 def _pairs(name: str, value: Any, ndim: int) -> list[Any]:
     """A (before, after) pair for each axis."""
-    if isinstance(value, Tensor):
-        value = value.tolist()
+    value = host_values(value, f"the {name} of pad")
     try:
         return list(np.broadcast_to(np.asarray(value, dtype=object), (ndim, 2)))
     except ValueError:

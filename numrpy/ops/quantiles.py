@@ -11,6 +11,7 @@ from numrpy import layout
 from numrpy.core.operands import as_tensor
 from numrpy.core.runtime import Array
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.tracing import host_values
 from numrpy.dtypes import DType
 from numrpy.errors import InvalidValueError, UnsupportedDTypeError
 from numrpy.layout import Axes, Shape
@@ -103,7 +104,7 @@ def _count_numbers(lines: Tensor) -> Tensor:
 
 
 def _fractions(op: str, q: Any, whole: int) -> Array:
-    given = np.asarray(q.numpy() if isinstance(q, Tensor) else q)
+    given = np.asarray(host_values(q, f"the q of {op}"))
     is_real = given.dtype.kind in "biuf" or given.dtype in dt.FLOATS
     if not is_real or not np.all((given.astype(float) >= 0) & (given.astype(float) <= whole)):
         raise InvalidValueError(f"{op}: q is {q!r}; use numbers from 0 to {whole}")

@@ -50,7 +50,7 @@ def view(
     if base.plain is not None:
         tracer: Tracer = x._trace.tracer
         if tracer.is_idle():
-            return view(tracer.lower(x), shape, strides, offset, dtype, readonly=readonly)
+            return view(tracer.lend(x), shape, strides, offset, dtype, readonly=readonly)
         return tracer.view(x, Window(shape, strides, offset, dtype, readonly))  # type: ignore[arg-type]
     start = x._offset + (0 if 0 in shape else offset * dtype.itemsize)
     aligned = start % ALIGNMENT == 0  # a GPU's storage starts on such a boundary
