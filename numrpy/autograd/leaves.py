@@ -1,5 +1,6 @@
 """`requires_grad`, `backward` and the other methods of `Tensor`, which share one tape."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,7 @@ __all__: list[str] = []
 
 _TAPE = Tape("backward")
 _TAPE.level = 0  # below every transform
+_ADDING = threading.Lock()  # backward passes in several threads may share a leaf
 
 
 def _current(x: Tensor) -> Tensor:
@@ -42,22 +44,32 @@ def leaf_node(x: Tensor) -> Node | None:
     return edge[0] if edge and not edge[0].parents else None
 
 
+def _holder(x: Tensor) -> Node | None:
+    """Its node as a leaf. That waits in `_trace`, with any hooks, while `requires_grad` is off."""
+    resting = getattr(x, "_trace", None)
+    return resting if isinstance(resting, Node) else leaf_node(x)
+
+
 def set_requires_grad(x: Tensor, wanted: bool) -> None:
     if bool(wanted) == requires_grad(x):
         return
     value = _current(x)
     if isinstance(value, Traced):
-        if leaf_node(value) is None:
+        if (node := leaf_node(value)) is None:
             raise DerivativeError(
                 "requires_grad: it can be set only on a tensor that was not computed from a "
                 "tracked one, outside any transform; use x.detach()"
             )
         become(x, value._trace.value)
+        x._trace = node
         return
     check_differentiable("requires_grad", x)
     if windows.overlaps_itself(x._spec):
         raise DerivativeError("requires_grad: this view repeats its elements; track a copy()")
+    resting = _holder(x)
     become(x, _TAPE.leaf(value, "a tensor that requires_grad, or a view of one"))
+    if resting is not None:
+        x._trace.payload = resting, 0
 
 
 def detach(x: Tensor) -> Tensor:
@@ -74,12 +86,12 @@ def detach(x: Tensor) -> Tensor:
 
 
 def get_grad(x: Tensor) -> Tensor | None:
-    node = leaf_node(x)
+    node = _holder(x)
     return None if node is None else node.grad
 
 
 def set_grad(x: Tensor, value: Any) -> None:
-    if (node := leaf_node(x)) is not None:
+    if (node := _holder(x)) is not None:
         node.grad = None if value is None else detach(direction_for("grad", "the value", value, x))
     elif value is not None:
         raise DerivativeError("grad: only a tensor whose requires_grad has been set holds one")
@@ -131,7 +143,8 @@ def backward(x: Tensor, gradient: Any, retain_graph: bool) -> None:
     watches: dict[Any, Watch] = {}
 
     def deliver(node: Node, found: list[Tensor | None]) -> None:
-        _accumulate(node, found)
+        with _ADDING:
+            _accumulate(node, found)
         if (watcher := node.watcher) is not None:
             watches[watcher] = watches.get(watcher) or watcher()
             watches[watcher].completed(node)

@@ -19,10 +19,12 @@ from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import Traced, Window, alias, has_changed, levels, stand_in
 from numrpy.errors import DerivativeError
 from numrpy.ops.casting import copy
+from numrpy.ops.results import widened
 
 __all__: list[str] = []
 
 Edge = tuple["Node", int]  # a node, and which of its results
+_NARROW_SHARES = 4  # more add up in float32: a sum of ones in bfloat16 would stop at 256
 
 paused_below: ContextVar[int] = ContextVar("tapes_paused_below", default=0)
 # Sees each new node with its operands, so that a checkpoint can take what it saved.
@@ -181,15 +183,17 @@ class Tape(Follower):
 class _Sum:
     """The gradient of one result. Those of its views wait, so that one tensor takes them all."""
 
-    __slots__ = ("pieces", "size", "spec", "total")
+    __slots__ = ("count", "pieces", "size", "spec", "total")
 
     def __init__(self, spec: Spec) -> None:
-        self.spec, self.size = spec, 0
+        self.spec, self.size, self.count = spec, 0, 0
         self.total: Tensor | None = None
         self.pieces: list[windows.Piece] = []
 
     def add(self, share: Any) -> None:
         if isinstance(share, Tensor):
+            self.count += 1
+            share = widened(share) if self.count > _NARROW_SHARES else share
             self.total = share if self.total is None else self.total + share
         elif share is not None and share[1].size:
             self.pieces.append(share)
@@ -205,7 +209,7 @@ class _Sum:
         if self.pieces:
             self._merge()
         total, self.total = self.total, None
-        return total
+        return fitted(total, self.spec) if total is not None else None
 
 
 def _count_consumers(roots: Iterable[Node]) -> dict[Node, int]:

@@ -90,7 +90,7 @@ class Tensor:
     _offset: int  # bytes from the start of the storage to the first element
     _data: Any  # what the backend's kernels take: an ndarray, an address or a buffer
     _base: Tensor | None  # of a view: the tensor that it was first taken from
-    _trace: Any  # only of the stand-ins in `core.tracing`
+    _trace: Any  # of the stand-ins in `core.tracing`, and of a tensor that once required grad
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise InvalidTypeError("Tensor is not called directly; use nr.asarray(data, device=...)")

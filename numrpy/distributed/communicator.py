@@ -10,6 +10,7 @@ from typing import Any
 from numrpy import dtypes as dt
 from numrpy.core.device import DeviceLike, open_runtimes, runtime_of
 from numrpy.core.operands import as_tensor
+from numrpy.core.recording import refuse_host_read
 from numrpy.core.runtime import Runtime
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.core.tracing import untraced
@@ -173,6 +174,7 @@ class Communicator:
     def recv(self, source: int, tag: int = 0, *, device: DeviceLike | None = None) -> Tensor:
         """The next tensor that `source` sends with this tag, on `device` or the default one."""
         source = self._rank("recv", "source", source)
+        refuse_host_read("a message")
         return self._group.recv(
             source, _bounded("recv", "tag", tag, 0, _MAX_TAG), runtime_of(device)
         )

@@ -37,7 +37,7 @@ class GradientAverager:
 
     `parameters` may be nested lists and dicts, in the order of the forward pass. Their gradients
     travel in buckets of `bucket_bytes`, each as soon as it is complete. A parameter that a rank has
-    not used counts as zeros there.
+    not used counts as zeros there, and one whose `requires_grad` is off is left out.
 
     >>> w = nr.ones(2)
     >>> w.requires_grad = True
@@ -97,7 +97,9 @@ class _Pass:
 
     def __init__(self, averager: GradientAverager) -> None:
         self._averager = averager
-        self._waiting = [] if averager._is_paused else averager._buckets[::-1]
+        buckets = [] if averager._is_paused else averager._buckets[::-1]
+        tracked = ([p for p in bucket if p.requires_grad] for bucket in buckets)
+        self._waiting = [bucket for bucket in tracked if bucket]
         self._complete: set[Node | None] = set()
 
     def completed(self, node: Node) -> None:

@@ -17,6 +17,8 @@ from numrpy import dtypes as dt
 from numrpy.core.operands import nested_tensors
 from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import untraced
+from numrpy.core.trees import flatten
+from numrpy.core.writes import note_write
 from numrpy.errors import InvalidTypeError
 from numrpy.ops.creation import empty
 from numrpy.ops.views import broadcast_to
@@ -47,6 +49,7 @@ _LEFT_TO_NUMPY = (
     *(np.shape, np.ndim, np.size, np.iscomplexobj, np.isrealobj),
     *(np.save, np.savez, np.savez_compressed, np.savetxt),
 )
+_IN_PLACE = ("at", "copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask")
 
 
 def _ours(name: str, module: str = "numrpy") -> Function | None:
@@ -139,6 +142,10 @@ def _as_arrays(name: str, value: Any) -> Any:
 
 def _on_host(name: str, function: Function, args: Sequence[Any], kwargs: Keywords) -> Any:
     options = {key: _as_arrays(name, value) for key, value in kwargs.items()}
+    is_in_place = function.__name__ in _IN_PLACE
+    for target in flatten((kwargs.get("out"), args[:is_in_place]))[0]:
+        if isinstance(target, Tensor):
+            note_write(untraced(target, name)._storage)
     return function(*(_as_arrays(name, arg) for arg in args), **options)
 
 

@@ -109,6 +109,7 @@ MISTAKES = {
     "root must be from 0 to 0": lambda comm: comm.broadcast(1.0, 1),
     "tag must be from 0": lambda comm: comm.send(1.0, 0, -1),
     "has sent itself nothing": lambda comm: comm.recv(0),
+    "reads a message on the host": lambda comm: nr.capture(lambda: comm.recv(0)),
     "cannot follow all_gather": lambda comm: comm.all_gather(tracked()),
     "must multiply to 1 ranks": lambda comm: nr.distributed.Mesh(comm, tensor=2),
     "there is no group 'tp'": lambda comm: nr.distributed.Mesh(comm).group("tp"),

@@ -151,3 +151,36 @@ def test_a_transform_frees_its_arguments_without_a_garbage_collection():
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_many_uses_of_a_narrow_float_add_up():
+    gradient = ad.grad(lambda x: nr.stack([x] * 600).sum())(nr.ones((), nr.bfloat16))
+    assert (gradient.item(), gradient.dtype) == (600, nr.bfloat16)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda c: np.copyto(c, 2),
+        lambda c: np.add.at(c, [0], 1),
+        lambda c: np.add(c, 1, out=c, where=np.ones(2, bool)),
+    ],
+)
+def test_a_write_that_numpy_makes_into_a_tensor_is_seen(write):
+    c = nr.ones(2)
+    _, pullback = ad.vjp(lambda x: x * c, nr.ones(2))
+    write(c)
+    with pytest.raises(RuntimeError, match="written since"):
+        pullback(nr.ones(2))
+
+
+def test_a_parameter_that_was_frozen_keeps_its_gradient_and_hooks():
+    w = nr.ones(())
+    w.requires_grad = True
+    w.register_hook(lambda g: g * 10)
+    (w * 2).backward()
+    w.requires_grad = False
+    assert (w.grad.item(), (w * 2).requires_grad) == (20, False)
+    w.requires_grad = True
+    (w * 3).backward()
+    assert w.grad.item() == 50

@@ -143,6 +143,9 @@ def check_averaging(comm):
         loss = (first.sum() * last).sum() * (rank + 1)
         (loss if rank else loss + rare.sum()).backward()
 
+    for wanted in (False, True):  # freezing them for a while must not end the averaging
+        for p in parameters:
+            p.requires_grad = wanted
     mean = (size + 1) / 2
     step()
     assert events == [[3 * mean] * 4]  # the last bucket had gone before the pass reached the first
@@ -151,9 +154,12 @@ def check_averaging(comm):
     assert last.grad[0].item() == 3 * (mean + rank + 1)
     step()
     assert [p.grad[0].item() for p in parameters] == [12 * mean, 3 / size, 9 * mean]
+    rare.requires_grad, rare.grad = False, None
+    step()
+    assert (rare.grad, last.grad[0].item()) == (None, 12 * mean)
     averager.remove()
     step()
-    assert last.grad[0].item() == 9 * mean + 3 * (rank + 1)
+    assert last.grad[0].item() == 12 * mean + 3 * (rank + 1)
 
 
 def check_all(comm, dtypes):
