@@ -11,6 +11,7 @@ from numrpy.core.op import WithWorkspace
 from numrpy.core.spec import ALIGNMENT, Spec, make_spec
 from numrpy.core.stream import Stream
 from numrpy.core.tensor import Tensor
+from numrpy.core.writes import note_write
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import (
     DeviceMismatchError,
@@ -180,6 +181,7 @@ class LinearPlan:
             operands = (as_matrix(x), x_scales, *q._parts, bias)
             if any(t is not None and runtime.overlaps(out, t) for t in operands):
                 raise InvalidValueError(f"{_OP}: out overlaps an input; give it its own memory")
+            note_write(out._storage)
             launch.launch(self._workspace, as_matrix(out), *operands)
         return out
 

@@ -184,3 +184,14 @@ def test_a_parameter_that_was_frozen_keeps_its_gradient_and_hooks():
     w.requires_grad = True
     (w * 3).backward()
     assert w.grad.item() == 50
+
+
+def test_a_linear_plan_refuses_tracked_input_and_its_write_is_seen():
+    plan = nr.quant.LinearPlan(nr.quant.quantize(nr.ones((2, 64)), "nf4"), dtype=nr.float32)
+    x, y = nr.ones((1, 64), nr.float32), nr.ones((1, 2), nr.float32)
+    with pytest.raises(RuntimeError, match="cannot follow"):
+        ad.vjp(plan, x)
+    _, pullback = ad.vjp(lambda w: w * y, y + 1)
+    plan(x, out=y)
+    with pytest.raises(RuntimeError, match="written since"):
+        pullback(y)
