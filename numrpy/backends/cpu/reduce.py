@@ -20,7 +20,7 @@ __all__: list[str] = []
 _RUN = 64  # how many values NumPy may add one after another before the sums are summed
 
 
-def _sum(x: Array, axes: tuple[int, ...], dtype: DType) -> Array:
+def pairwise_sum(x: Array, axes: tuple[int, ...], dtype: DType) -> Array:
     """With the reduced axes kept. NumPy adds pairwise only along the fastest axis, uncast."""
     is_one_run = len(axes) == x.ndim and x.flags.forc and x.dtype == dtype
     if dtype.kind not in "fc" or x.size <= _RUN or is_one_run:
@@ -33,7 +33,7 @@ def _sum(x: Array, axes: tuple[int, ...], dtype: DType) -> Array:
             continue
         head, tail = np.split(x, [length - length % _RUN], axis)
         runs = head.reshape(*x.shape[:axis], -1, _RUN, *x.shape[axis + 1 :])
-        x = _sum(np.add.reduce(runs, axis + 1, dtype), (axis,), dtype)
+        x = pairwise_sum(np.add.reduce(runs, axis + 1, dtype), (axis,), dtype)
         x += np.add.reduce(tail, axis, dtype, keepdims=True)
     return x.astype(dtype, copy=False)
 
@@ -43,7 +43,7 @@ def _divided(total: Array, divisor: float) -> Array:
 
 
 def _mean(x: Array, where: Geometry, dtype: DType) -> Array:
-    return _divided(_sum(x, where.axes, dtype), where.count)
+    return _divided(pairwise_sum(x, where.axes, dtype), where.count)
 
 
 def _var(x: Array, where: Geometry, dtype: DType) -> Array:
@@ -52,7 +52,7 @@ def _var(x: Array, where: Geometry, dtype: DType) -> Array:
         deviations = np.asarray(deviations.real**2 + deviations.imag**2)
     else:
         np.square(deviations, out=deviations)
-    return _divided(_sum(deviations, where.axes, deviations.dtype), where.divisor)
+    return _divided(pairwise_sum(deviations, where.axes, deviations.dtype), where.divisor)
 
 
 def _widened(function: Callable[..., Any]) -> Callable[[Array, Geometry, DType], Any]:
@@ -81,7 +81,7 @@ def _logsumexp(x: Array, where: Geometry, dtype: DType) -> Any:
 
 
 _FUNCTIONS: dict[str, Callable[[Array, Geometry, DType], Any]] = {
-    "sum": lambda x, where, dtype: _sum(x, where.axes, dtype),
+    "sum": lambda x, where, dtype: pairwise_sum(x, where.axes, dtype),
     "prod": lambda x, where, dtype: np.multiply.reduce(x, where.axes, dtype),
     "mean": _mean,
     "var": _var,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from numrpy.backends.cpu.native_cast import cast_into
-from numrpy.backends.cpu.reduce import _sum
+from numrpy.backends.cpu.reduce import pairwise_sum
 from numrpy.backends.cpu.runtime import TRACKED_BYTES, launcher
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Allocating, Call, Plan
@@ -52,7 +52,7 @@ class _ArrayRow(Row):
         if self._is_alone:  # as a scalar, whose arithmetic is several times quicker
             return (np.add if kind == "sum" else np.maximum).reduce(x, None)
         if kind == "sum":
-            return _sum(x, self._axes, x.dtype)
+            return pairwise_sum(x, self._axes, x.dtype)
         return np.maximum.reduce(x, self._axes, keepdims=True)
 
     def reduce(self, kind: Kind, terms: Sequence[Any], then: Callable[..., Any]) -> Any:

@@ -73,7 +73,8 @@ def _member(line: str) -> str:
 
 
 @cache
-def _source(file: str, backend: str, slots: tuple[tuple[str, Any], ...]) -> dict[str, str]:
+def translated(file: str, backend: str, slots: tuple[tuple[str, Any], ...]) -> dict[str, str]:
+    """The slots that hold a file's text in the backend's language."""
     text = template.render("wgsl", f"{file}.wgsl", dict(slots))
     text = _FLOAT.sub(r"Real(\g<0>)", re.sub(r" *//.*", "", text))
     if backend != "cuda":
@@ -138,7 +139,7 @@ def _prepare(
         groups,
         {"groups": groups, **dict(fields)},
         functions={name: _traced(body, codec.value_type(real)) for name, body in functions},
-        slots={**numbers, **_source(file, runtime.backend, (*numbers.items(), *slots))},
+        slots={**numbers, **translated(file, runtime.backend, (*numbers.items(), *slots))},
         threads=threads,
     )
     return runtime.prepare(kernel)  # type: ignore[no-any-return]

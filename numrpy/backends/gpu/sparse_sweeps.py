@@ -107,11 +107,11 @@ def _preparer(
         "is_complex": dtype != real,
         "epsilon": float(np.finfo(real).eps),
     }
-    source = portable._source(recurrence.file, backend, tuple(numbers.items()))
+    source = portable.translated(recurrence.file, backend, tuple(numbers.items()))
     if backend == "cuda":
         sweep = template.render("cuda", "sparse_sweep.cuh", numbers)
     else:
-        sweep = portable._source("sparse_sweep", backend, (("depth", _DEPTH),))["body"]
+        sweep = portable.translated("sparse_sweep", backend, (("depth", _DEPTH),))["body"]
     slots = {**numbers, **source, "body": f"{source['body']}\n{sweep}"}
     table = recurrence.table
     ports = [

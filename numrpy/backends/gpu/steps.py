@@ -133,7 +133,7 @@ class Step:
             **self._slots,
             "capacity": self.memory // dtype.itemsize,
         }
-        slots |= portable._source(self.file, runtime.backend, tuple(slots.items()))
+        slots |= portable.translated(self.file, runtime.backend, tuple(slots.items()))
         slots |= {"blocks": self._blocks, "sizes": self._sizes}
         kernel = Kernel(
             "step", ports, groups, {"groups": groups}, slots=slots, threads=self.threads
