@@ -1,7 +1,7 @@
 """Any function of a triangular matrix, from the function's values at points alone.
 
-Parlett's recurrence divides by differences of eigenvalues. It is linear in the values, so a run
-on their likely errors estimates its own. Where that is large, the eigenvalues are pushed apart:
+Parlett's recurrence divides by differences of eigenvalues. A second run, with likely errors in
+them and in the values, estimates its own. Where that is large, the eigenvalues are pushed apart:
 f(T + z D) is analytic in z for a diagonal D, so its mean over a circle of z is f(T).
 """
 
@@ -60,13 +60,21 @@ def _turns(like: Tensor, count: int, angle: float) -> Tensor:
     return exp(steps * (1j * angle))
 
 
+def _diagonal_matrices(like: Tensor, diagonals: Tensor) -> Tensor:
+    return identities(like, like.shape) * diagonals[..., None, :]
+
+
 def _direct(t: Tensor, function: Function) -> Estimate:
     epsilon, points = float(np.finfo(t.dtype).eps), diagonal_of(t)
     values = function(points)
     nudged = function(points + epsilon * peak_of(t)[..., 0])
-    doubts = (epsilon * abs(values) + abs(nudged - values)) * _turns(t, t.shape[-1], _GOLDEN_ANGLE)
-    error = peak_of(triu(triangular_function(t, doubts, kind="function"), 1))
-    return Estimate(triangular_function(t, values, kind="function"), error)
+    turns = _turns(t, t.shape[-1], _GOLDEN_ANGLE)
+    doubts = (epsilon * abs(values) + abs(nudged - values)) * turns
+    value = triangular_function(t, values, kind="function")
+    # Equal eigenvalues can make the recurrence 0 / 0 whatever the values, so they move too.
+    moved = t + _diagonal_matrices(t, 2 * epsilon * peak_of(t)[..., 0] * turns)
+    other = triangular_function(moved, values + doubts, kind="function")
+    return Estimate(value, peak_of(triu(other - value, 1)))
 
 
 def _safe_radii(t: Tensor, function: Function) -> Tensor:
@@ -85,7 +93,7 @@ def _safe_radii(t: Tensor, function: Function) -> Tensor:
 
 def _averaged(t: Tensor, function: Function) -> Estimate:
     offsets = _safe_radii(t, function) * _turns(t, t.shape[-1], _GOLDEN_ANGLE)
-    shift = identities(t, t.shape) * offsets[..., None, :]
+    shift = _diagonal_matrices(t, offsets)
     halves, error = [0 * t, 0 * t], 0 * peak_of(t)
     for k in range(_POINTS):
         term = _direct(t + shift * complex(np.exp(2j * np.pi * k / _POINTS)), function)

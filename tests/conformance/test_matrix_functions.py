@@ -99,8 +99,12 @@ def test_signm(device, rng, dtype, n):
 def test_funm(device, rng, dtype, n):
     q, pairs = unitary(rng, n, dtype), np.eye(n, k=1) * (np.arange(n) % 2)
     blocks = np.diag(np.arange(n) // 2 * 4 / n) + pairs
+    skewed = np.eye(n) + 0.5 * np.eye(n, k=1)
+    oblique = skewed * (np.arange(n) % 2) @ np.linalg.inv(skewed)
     family = {
         "random": wide(moderate(rng, (n, n), dtype)) / math.sqrt(n),
+        "oblique projector": oblique,
+        "hidden oblique projector": q @ oblique @ adjoint(q),
         "repeated": q * (np.arange(n) % 2) @ adjoint(q),
         "jordan blocks": blocks,
         "hidden jordan blocks": q @ blocks @ adjoint(q),
