@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+import scipy.linalg
 
 import numrpy as nr
-from numrpy.backends.gpu import banded
+from numrpy.backends.gpu import banded, cyclic_reduction
 from tests.support import factors
 from tests.support.factors import DTYPES, adjoint, assert_solves, dense_from_band
 from tests.support.values import moderate
@@ -15,7 +16,10 @@ TRANSPOSED = {"N": lambda a: a, "T": lambda a: a.mT, "C": adjoint}
 
 
 @every_dtype
-@pytest.mark.parametrize(("n", "sides"), [(1, 1), (7, 3), (7, 70), (67, 2)])
+@pytest.mark.parametrize(
+    ("n", "sides"),
+    [(1, 1), (7, 3), (7, 70), (67, 2), *(pytest.param(n, 1, marks=HEAVY) for n in (128, 150))],
+)
 def test_solve(device, rng, dtype, n, sides):
     a = factors.nonsingular(rng, n, dtype)
     b = moderate(rng, (len(a), n, sides), dtype)
@@ -118,7 +122,23 @@ def test_solve_banded(device, rng, dtype, batch, n, below, above, sides):
 def test_cyclic_reduction(gpu, rng, monkeypatch, dtype, n, below, above):
     monkeypatch.setattr(banded, "_LONG", 1)
     monkeypatch.setattr(banded, "_sweep", None)
+    monkeypatch.setattr(cyclic_reduction, "_LEAST_PIECE_BYTES", 1 if n == 50 else 1 << 30)
     check_banded(rng, dtype, (2,), n, below, above, 3)
+
+
+@HEAVY
+@pytest.mark.parametrize(("n", "reach"), [(2_000_001, 1), (100_001, 20)])
+def test_cyclic_reduction_takes_little_memory(gpu, rng, monkeypatch, n, reach):
+    host = moderate(rng, (2 * reach + 1, n), nr.float32)
+    host[reach] += 8 * reach * np.abs(host).max()
+    band, b = nr.asarray(host), nr.ones(n, nr.float32)
+    monkeypatch.setattr(banded, "_sweep", None)
+    before = nr.memory_stats(gpu)["bytes_in_use"]
+    monkeypatch.setattr(b.runtime.stats, "peak_bytes", before)
+    x = nr.linalg.solve_banded((reach, reach), band, b)
+    assert nr.memory_stats(gpu)["peak_bytes"] - before <= 5 * (band.nbytes + b.nbytes)
+    exact = scipy.linalg.solve_banded((reach, reach), np.float64(host), np.ones(n))
+    np.testing.assert_allclose(x.numpy(), exact, 1e-4)
 
 
 @pytest.mark.parametrize(
