@@ -9,7 +9,7 @@ from numrpy import dtypes as dt
 from numrpy.backends.gpu import block_algebra as algebra
 from numrpy.backends.gpu.block_algebra import Diagonal
 from numrpy.backends.gpu.kernel import THREADS
-from numrpy.backends.gpu.steps import CUDA_BYTES, LEAST_BYTES, PANEL, Block, Step, empty
+from numrpy.backends.gpu.steps import LEAST_BYTES, PANEL, Block, Step, empty
 from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor
 from numrpy.errors import ShapeError
@@ -27,9 +27,10 @@ _MOST_SMALL_SIDES = 64
 _LEAST_TINY_ROWS = 1 << 12  # in a whole stack, for which an unrolled kernel is worth compiling
 
 _lu_panel = Step("lu_panel", "a pivots", "a pivots", "rows columns first")
-# Each in two sizes. The larger lets fewer workgroups run at once, and only CUDA has it.
+# Of workgroup memory. More lets fewer workgroups run at once, and WebGPU has only the first.
+_MEMORIES = (LEAST_BYTES, 48 << 10, 72 << 10, 96 << 10)
 _LU_SMALL, _CHOLESKY_BLOCK = (
-    [Step(file, blocks, "out status alarm", sizes, memory=n) for n in (LEAST_BYTES, CUDA_BYTES)]
+    [Step(file, blocks, "out status alarm", sizes, memory=n) for n in _MEMORIES]
     for file, blocks, sizes in (
         ("lu_small", "out status alarm a b", "count rows sides pitch share inverts token"),
         ("cholesky_block", "out status alarm a", "count rows first share token"),

@@ -56,6 +56,8 @@ def _declaration(line: str) -> str | None:
     """The C++ for a line that belongs outside the class that holds the functions."""
     if match := re.match(r"struct (\w+) \{ (.*) \}", line):
         return _structure(*match.groups())
+    if match := re.match(r"var<workgroup> (\w+): array<(\w+), CAPACITY>;", line):
+        return "extern __shared__ {1} {0}[];".format(*match.groups())  # sized at the launch
     if match := re.match(r"var<workgroup> (\w+): array<(\w+), (.*)>;", line):
         return "__shared__ {1} {0}[{2}];".format(*match.groups())
     if match := re.match(r"var<workgroup> (\w+): atomic<u32>;", line):

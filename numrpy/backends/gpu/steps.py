@@ -27,7 +27,7 @@ __all__: list[str] = []
 
 PANEL = 32  # the columns that one step factors
 _REACH = 1 << 30
-LEAST_BYTES, CUDA_BYTES = 16 << 10, 48 << 10  # of workgroup memory
+LEAST_BYTES = 16 << 10  # of workgroup memory
 _INTEGER_BLOCKS = ("pivots", "status", "alarm")  # the names of those that hold `int32`
 _FOUR_WORDS = dt.complex128
 _pack = struct.Struct("<4i").pack
@@ -138,6 +138,8 @@ class Step:
         kernel = Kernel(
             "step", ports, groups, {"groups": groups}, slots=slots, threads=self.threads
         )
+        if "extern __shared__" in slots.get("declarations", ""):
+            kernel.shared_bytes = self.memory
         return runtime.prepare(kernel)  # type: ignore[no-any-return]
 
     def __call__(self, groups: int, blocks: tuple[Block, ...], *sizes: int) -> None:
