@@ -21,6 +21,7 @@ from numrpy.linalg.products import matrix_power
 from numrpy.linalg.routines import MatrixRoutine, identities
 from numrpy.linalg.scaling import peak_of, require_finite, unit_of
 from numrpy.linalg.schur_forms import as_complex, complex_form, diagonal_of, schur
+from numrpy.linalg.singular import svdvals
 from numrpy.linalg.status import check_status
 from numrpy.linalg.vector_norms import vector_norm
 from numrpy.ops.casting import astype, copy
@@ -76,6 +77,11 @@ def _projector(t: Tensor, chosen: Tensor) -> Tensor:
     return 0.5 * (sign + identities(t, t.shape))
 
 
+def _is_rounded(a: Tensor) -> Tensor:
+    """Whether each matrix differs from its Schur form, whose eigenvalues are then inexact."""
+    return (tril(a, -1) != 0).any((-2, -1))
+
+
 def _null_projector(a: Tensor, t: Tensor) -> Tensor | None:
     """Onto the null space of each matrix that is singular to rounding, unless that is defective.
 
@@ -88,8 +94,7 @@ def _null_projector(a: Tensor, t: Tensor) -> Tensor | None:
     if not is_zero.any().item():
         return None
     has_gap = (is_zero | (sizes > 8 * noise)).all(-1, keepdims=True)
-    is_rounded = (tril(a, -1) != 0).any((-2, -1))[..., None]
-    null = _projector(t, where(has_gap & is_rounded, is_zero, sizes == 0))
+    null = _projector(t, where(has_gap & _is_rounded(a)[..., None], is_zero, sizes == 0))
     return where(peak_of(t @ null) <= 8 * noise[..., None] * peak_of(null), null, 0)
 
 
@@ -105,6 +110,16 @@ def _vanishing_at_zero(op: str, a: Tensor, of_triangle: Callable[[Tensor], Tenso
     return _restored(a, t, z, result - result @ null)
 
 
+def _refuse_hidden_defects(op: str, a: Tensor, root: Tensor, power: float) -> None:
+    """Rounding splits a defective zero into eigenvalues of √ε or more, whose root is huge noise."""
+    epsilon = float(np.finfo(a.dtype).eps)
+    growth = max((8 * math.sqrt(epsilon)) ** (power - 1), 4)
+    is_huge = (peak_of(root) > growth * peak_of(a) ** power)[..., 0, 0] & _is_rounded(a)
+    if is_huge.any().item():
+        values = svdvals(a)
+        check_status(op, is_huge & (values[..., -1] <= 4 * epsilon * values[..., 0]), NO_ROOT)
+
+
 def _root_of_triangle(t: Tensor) -> Tensor:
     return triangular_function(t, sqrt(diagonal_of(t)), kind="root")  # type: ignore[no-any-return]
 
@@ -112,6 +127,7 @@ def _root_of_triangle(t: Tensor) -> Tensor:
 def root_by_schur(a: Tensor) -> Tensor:
     root = _vanishing_at_zero("sqrtm", a, _root_of_triangle)
     check_status("sqrtm", ~isfinite(peak_of(root))[..., 0, 0], NO_ROOT)
+    _refuse_hidden_defects("sqrtm", a, root, 0.5)
     return root
 
 
@@ -154,7 +170,10 @@ def _power_of_triangle(op: str, t: Tensor, power: float) -> Tensor:
 def _power_by_schur(a: Tensor, *, power: float) -> Tensor:
     op = "fractional_matrix_power"
     if power > 0:
-        return _vanishing_at_zero(op, a, lambda t: _power_of_triangle(op, t, power))
+        result = _vanishing_at_zero(op, a, lambda t: _power_of_triangle(op, t, power))
+        if power < 1:
+            _refuse_hidden_defects(op, a, result, power)
+        return result
     t, z = _triangle(op, a)
     check_status(op, (diagonal_of(t) == 0).any(-1), "is singular, and so has no negative power")
     return _restored(a, t, z, _power_of_triangle(op, t, power))
