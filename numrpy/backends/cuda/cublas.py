@@ -2,8 +2,7 @@
 
 import itertools
 import weakref
-from ctypes import CDLL, byref, c_int, c_longlong, c_void_p
-from functools import cache
+from ctypes import byref, c_int, c_longlong, c_void_p
 from operator import mul
 from typing import Any
 
@@ -18,7 +17,6 @@ from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
-from numrpy.errors import DeviceUnavailableError, OutOfMemoryError
 from numrpy.ops.matmul import product_of
 
 __all__: list[str] = []
@@ -53,28 +51,7 @@ _SIGNATURES = {
         *(c_void_p, *_MATRIX, *[c_int] * 3),
     ),
 }
-
-
-@cache
-def _library() -> Any:
-    """The library that CuPy uses, called directly: CuPy refuses it inside a graph capture."""
-    try:
-        library = CDLL(libraries.load("cuda.pathfinder").load_nvidia_dynamic_lib("cublas").abs_path)
-    except (OSError, RuntimeError) as error:
-        raise DeviceUnavailableError(
-            f"matmul needs cuBLAS ({str(error).splitlines()[0]}); {libraries.INSTALL_ADVICE}"
-        ) from None
-    for name, arguments in _SIGNATURES.items():
-        getattr(library, name).argtypes = arguments
-    return library
-
-
-def _call(name: str, *arguments: Any) -> None:
-    status = getattr(_library(), name)(*arguments)
-    if status == _ALLOCATION_FAILED:
-        raise OutOfMemoryError("matmul: cuBLAS is out of memory; free other tensors")
-    if status:
-        raise DeviceUnavailableError(f"matmul: {name} failed with cuBLAS status {status}")
+_library = libraries.Library("cuBLAS", "matmul", _SIGNATURES, _ALLOCATION_FAILED)
 
 
 class _Handle:
@@ -82,19 +59,19 @@ class _Handle:
 
     def __init__(self) -> None:
         self.pointer, self._stream = c_void_p(), None
-        _call("cublasCreate_v2", byref(self.pointer))
-        _call("cublasSetMathMode", self.pointer, _DISALLOW_REDUCED_PRECISION_REDUCTION)
+        _library.call("cublasCreate_v2", byref(self.pointer))
+        _library.call("cublasSetMathMode", self.pointer, _DISALLOW_REDUCED_PRECISION_REDUCTION)
         weakref.finalize(self, _destroy, self.pointer).atexit = False
 
     def use(self, stream: Any) -> None:
         if stream is not self._stream:
-            _call("cublasSetStream_v2", self.pointer, stream.ptr)
+            _library.call("cublasSetStream_v2", self.pointer, stream.ptr)
             self._stream = stream
 
 
 def _destroy(handle: c_void_p) -> None:
     if not libraries.fork_guard.forked:
-        _library().cublasDestroy_v2(handle)
+        _library.functions.cublasDestroy_v2(handle)
 
 
 def _as_column_major(rows: int, columns: int, row: int, column: int) -> tuple[bool, int] | None:
@@ -190,7 +167,7 @@ def _plan_staged(call: Call, stagings: list[Staging | None]) -> Launch:
         at_a, at_b, at_out = pointer(a), pointer(b), pointer(out, writes=True)
         for in_b, in_a, in_out in starts:
             matrices = (at_b + in_b, *of_b, at_a + in_a, *middle, at_out + in_out)
-            _call("cublasGemmStridedBatchedEx", handle.pointer, *sizes, *matrices, *last)
+            _library.call("cublasGemmStridedBatchedEx", handle.pointer, *sizes, *matrices, *last)
         runtime.stats.launches += len(starts)
         return None
 

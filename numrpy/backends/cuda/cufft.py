@@ -5,8 +5,8 @@ A plan holds no workspace. Each call takes one from the pool, so plans are safe 
 
 import weakref
 from collections import defaultdict
-from ctypes import CDLL, byref, c_int, c_longlong, c_size_t, c_void_p
-from functools import cache, lru_cache
+from ctypes import byref, c_int, c_longlong, c_size_t, c_void_p
+from functools import lru_cache
 from typing import Any
 
 from numrpy import dtypes as dt
@@ -16,7 +16,6 @@ from numrpy.core.recording import keep_alive, recording_on
 from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
-from numrpy.errors import DeviceUnavailableError, OutOfMemoryError
 from numrpy.layout import Shape
 
 __all__: list[str] = []
@@ -49,27 +48,7 @@ _SIGNATURES = {
 }
 
 _retired: defaultdict[Any, list[c_int]] = defaultdict(list)  # by runtime: handles to destroy
-
-
-@cache
-def _library() -> Any:
-    try:
-        library = CDLL(libraries.load("cuda.pathfinder").load_nvidia_dynamic_lib("cufft").abs_path)
-    except (OSError, RuntimeError) as error:
-        raise DeviceUnavailableError(
-            f"fft needs cuFFT ({str(error).splitlines()[0]}); {libraries.INSTALL_ADVICE}"
-        ) from None
-    for name, arguments in _SIGNATURES.items():
-        getattr(library, name).argtypes = arguments
-    return library
-
-
-def _call(name: str, *arguments: Any) -> None:
-    status = getattr(_library(), name)(*arguments)
-    if status == _ALLOCATION_FAILED:
-        raise OutOfMemoryError("fft: cuFFT is out of memory; free other tensors")
-    if status:
-        raise DeviceUnavailableError(f"fft: {name} failed with cuFFT status {status}")
+_library = libraries.Library("cuFFT", "fft", _SIGNATURES, _ALLOCATION_FAILED)
 
 
 class _Plan:
@@ -85,12 +64,12 @@ class _Plan:
     ) -> None:
         name, kind = _KINDS[dtypes]
         self.handle, self.function, nbytes = c_int(), f"cufftExec{name}", c_size_t()
-        _call("cufftCreate", byref(self.handle))
+        _library.call("cufftCreate", byref(self.handle))
         weakref.finalize(self, retired.append, self.handle).atexit = False
-        _call("cufftSetAutoAllocation", self.handle, 0)
+        _library.call("cufftSetAutoAllocation", self.handle, 0)
         sizes, dense = (c_longlong * len(lengths))(*lengths), (None, 1, 0)
         geometry = (len(lengths), sizes, *dense, *dense, kind, count)
-        _call("cufftMakePlanMany64", self.handle, *geometry, byref(nbytes))
+        _library.call("cufftMakePlanMany64", self.handle, *geometry, byref(nbytes))
         self.workspace, self.stream = make_spec(runtime, dt.uint8, (nbytes.value,)), None
 
 
@@ -101,7 +80,7 @@ def _new_plan(runtime: Any, *geometry: Any) -> _Plan:
             handles = [retired.pop() for _ in range(len(retired))]
             runtime.cupy.cuda.runtime.deviceSynchronize()  # queued work may read their tables
             for handle in handles:
-                _call("cufftDestroy", handle)
+                _library.call("cufftDestroy", handle)
     return _Plan(runtime, retired, *geometry)
 
 
@@ -117,12 +96,12 @@ def execute(out: Tensor, x: Tensor, lengths: Shape, count: int, *, inverse: bool
     plan = runtime.per_thread.cufft_plans(runtime, dtypes, lengths, count)
     keep_alive(plan)
     if plan.stream is not stream:
-        _call("cufftSetStream", plan.handle, stream.ptr)
+        _library.call("cufftSetStream", plan.handle, stream.ptr)
         plan.stream = stream
     if plan.workspace.size:
         workspace = runtime.empty(plan.workspace)
-        _call("cufftSetWorkArea", plan.handle, pointer(workspace, writes=True))
+        _library.call("cufftSetWorkArea", plan.handle, pointer(workspace, writes=True))
     direction = [1 if inverse else -1] * (dtypes[0] == dtypes[1])
-    _call(plan.function, plan.handle, pointer(x), pointer(out, writes=True), *direction)
+    _library.call(plan.function, plan.handle, pointer(x), pointer(out, writes=True), *direction)
     runtime.stats.launches += 1
     return None

@@ -1,11 +1,13 @@
 """Loading CuPy and NVIDIA's bindings, and saying what to do where they cannot run."""
 
 import importlib
-from functools import cache
+from collections.abc import Mapping
+from ctypes import CDLL
+from functools import cache, cached_property
 from typing import Any
 
 from numrpy.backends.gpu.fork import ForkGuard
-from numrpy.errors import DeviceUnavailableError
+from numrpy.errors import DeviceUnavailableError, OutOfMemoryError
 
 __all__: list[str] = []
 
@@ -24,6 +26,38 @@ def load(module: str) -> Any:
     except ImportError as error:
         reason = str(error).strip().splitlines()[0]
         raise DeviceUnavailableError(f"cuda needs {module} ({reason}); {INSTALL_ADVICE}") from None
+
+
+class Library:
+    """A library that CuPy has too, called directly: CuPy refuses it inside a graph capture."""
+
+    def __init__(
+        self, name: str, op: str, signatures: Mapping[str, tuple[Any, ...]], out_of_memory: int
+    ) -> None:
+        self._name, self._op, self._signatures = name, op, signatures
+        self._out_of_memory = out_of_memory
+
+    @cached_property
+    def functions(self) -> Any:
+        try:
+            found = load("cuda.pathfinder").load_nvidia_dynamic_lib(self._name.lower())
+            library = CDLL(found.abs_path)
+        except (OSError, RuntimeError) as error:
+            raise DeviceUnavailableError(
+                f"{self._op} needs {self._name} ({str(error).splitlines()[0]}); {INSTALL_ADVICE}"
+            ) from None
+        for name, arguments in self._signatures.items():
+            getattr(library, name).argtypes = arguments
+        return library
+
+    def call(self, name: str, *arguments: Any) -> None:
+        status = getattr(self.functions, name)(*arguments)
+        if status == self._out_of_memory:
+            raise OutOfMemoryError(f"{self._op}: {self._name} is out of memory; free other tensors")
+        if status:
+            raise DeviceUnavailableError(
+                f"{self._op}: {name} failed with {self._name} status {status}"
+            )
 
 
 def checked(result: tuple[Any, ...]) -> Any:
