@@ -21,6 +21,13 @@ T = TypeVar("T")
 DTYPES = (dt.float32, dt.float64, dt.complex64, dt.complex128)
 
 
+def lapack_name(name: str, dtype: DType) -> str:
+    """A real routine's name for this dtype, as LAPACK, cuSOLVER and cuBLAS spell it."""
+    if dtype in dt.COMPLEX:
+        name = name.replace("orgqr", "ungqr").replace("syev", "heev")
+    return "sdcz"[DTYPES.index(dtype)] + name
+
+
 def inexact(op: str, *values: Any) -> list[Tensor]:
     """The operands on one device, in one of DTYPES.
 

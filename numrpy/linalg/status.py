@@ -14,6 +14,7 @@ from numrpy.ops.diagonals import diagonal
 __all__ = ["LinAlgError"]
 
 SINGULAR = "is singular; lstsq and pinv accept such a matrix"
+UNCONVERGED = "did not converge"
 INDEFINITE = (
     "is not positive definite, as its leading block of order {} shows; add a multiple of the "
     "identity, or use solve or eigh"

@@ -8,8 +8,9 @@ import pytest
 import scipy.linalg
 
 import numrpy as nr
+from tests.support.factors import DTYPES, adjoint, precisely
 from tests.support.process import run_python
-from tests.support.spectra import DTYPES, adjoint, assert_small, limit, stacked, unitary, wide
+from tests.support.spectra import assert_small, limit, stacked, unitary
 from tests.support.values import moderate
 
 SIZES = pytest.mark.parametrize(
@@ -25,7 +26,7 @@ SIZES = pytest.mark.parametrize(
 
 def right_half_plane(rng, n, dtype):
     """Matrices whose principal functions are well conditioned, though their eigenvalues are not."""
-    q, noise = unitary(rng, n, dtype), wide(moderate(rng, (n, n), dtype)) / math.sqrt(n)
+    q, noise = unitary(rng, n, dtype), precisely(moderate(rng, (n, n), dtype)) / math.sqrt(n)
     jordan = 2 * np.eye(n) + np.eye(n, k=1)
     return {
         "random": 3 * np.eye(n) + noise,
@@ -44,7 +45,7 @@ def test_roots_logarithms_and_powers(device, rng, dtype, n):
     x, a = stacked(family, dtype)
     results = nr.linalg.sqrtm(x), nr.linalg.logm(x), nr.linalg.fractional_matrix_power(x, -4 / 3)
     assert [result.dtype for result in results] == [dtype] * 3
-    root, logarithm, power = map(wide, results)
+    root, logarithm, power = map(precisely, results)
     assert (np.trace(root, axis1=-2, axis2=-1).real > 0).all()
     assert_small(root @ root - a, a, limit(dtype, n), family)
     shift = np.trace(logarithm, axis1=-2, axis2=-1).real[:, None, None] / n
@@ -57,7 +58,7 @@ def test_roots_logarithms_and_powers(device, rng, dtype, n):
 
 @SIZES
 def test_expm(device, rng, dtype, n):
-    noise = wide(moderate(rng, (n, n), dtype))
+    noise = precisely(moderate(rng, (n, n), dtype))
     family = {
         "zero": 0 * noise,
         "small": 1e-6 * noise,
@@ -68,13 +69,13 @@ def test_expm(device, rng, dtype, n):
     }
     x, a = stacked(family, dtype)
     exact = scipy.linalg.expm(a)
-    assert_small(wide(nr.linalg.expm(x)) - exact, exact, limit(dtype, n), family)
+    assert_small(precisely(nr.linalg.expm(x)) - exact, exact, limit(dtype, n), family)
 
 
 def test_expm_does_not_overscale_or_hang(device):
     a = np.float32([[[1, 1e4], [0, -1]], [[-49, 24], [-64, 31]], [[-1e30, 0], [0, -1e30]]])
     a = np.concatenate([a, np.float32([[[1, np.nan], [0, 1]]])])
-    got = wide(nr.linalg.expm(a))
+    got = precisely(nr.linalg.expm(a))
     exact = np.array([mpmath.expm(mpmath.matrix(m.tolist())).tolist() for m in a[:2]], float)
     np.testing.assert_allclose(got[0], exact[0], rtol=1e-6)
     np.testing.assert_allclose(got[1], exact[1], rtol=2e-4)  # its condition number is 440
@@ -84,7 +85,7 @@ def test_expm_does_not_overscale_or_hang(device):
 @SIZES
 def test_signm(device, rng, dtype, n):
     q, signs = unitary(rng, n, dtype), np.where(np.arange(n) < n // 2, -1.0, 1.0)
-    basis = np.eye(n) + 0.2 * wide(moderate(rng, (n, n), dtype)) / math.sqrt(n)
+    basis = np.eye(n) + 0.2 * precisely(moderate(rng, (n, n), dtype)) / math.sqrt(n)
     chains = 2 * np.diag(signs) + np.eye(n, k=1) * (signs[:, None] == signs)
     with_zeros = signs * (np.arange(n) % 3 != 1)
     family = {"defective": basis @ chains @ np.linalg.inv(basis)}
@@ -92,7 +93,7 @@ def test_signm(device, rng, dtype, n):
     exact = np.stack([basis * signs @ np.linalg.inv(basis), q * with_zeros @ adjoint(q)])
     got = nr.linalg.signm(stacked(family, dtype)[0])
     assert got.dtype == dtype
-    assert_small(wide(got) - exact, exact, limit(dtype, n), family)
+    assert_small(precisely(got) - exact, exact, limit(dtype, n), family)
 
 
 @SIZES
@@ -102,7 +103,7 @@ def test_funm(device, rng, dtype, n):
     skewed = np.eye(n) + 0.5 * np.eye(n, k=1)
     oblique = skewed * (np.arange(n) % 2) @ np.linalg.inv(skewed)
     family = {
-        "random": wide(moderate(rng, (n, n), dtype)) / math.sqrt(n),
+        "random": precisely(moderate(rng, (n, n), dtype)) / math.sqrt(n),
         "oblique projector": oblique,
         "hidden oblique projector": q @ oblique @ adjoint(q),
         "repeated": q * (np.arange(n) % 2) @ adjoint(q),
@@ -113,7 +114,7 @@ def test_funm(device, rng, dtype, n):
     x, a = stacked(family, dtype)
     got, exact = nr.linalg.funm(x, nr.sin), scipy.linalg.sinm(a)
     assert got.dtype == dtype
-    assert_small(wide(got) - exact, exact, limit(dtype, n), family)
+    assert_small(precisely(got) - exact, exact, limit(dtype, n), family)
 
 
 def test_funm_keeps_clear_of_singularities_and_refuses_what_it_cannot_do(device):
@@ -128,12 +129,29 @@ def test_funm_keeps_clear_of_singularities_and_refuses_what_it_cannot_do(device)
         nr.linalg.funm(jordan, nr.sum)
 
 
+@pytest.mark.parametrize(
+    "dtype", [nr.float32, pytest.param(nr.float64, marks=pytest.mark.hardware)], ids=str
+)
+def test_a_nilpotent_matrix_has_no_root_though_rounding_hides_its_zeros(device, dtype):
+    for nilpotent in (
+        [[1, -1, 0], [1, -1, 0], [0, 0, 1]],
+        [[5, -3, 2], [15, -9, 6], [10, -6, 4]],
+        [[2, 2, -2], [5, 1, -3], [1, 5, -3]],
+    ):
+        a = np.stack([np.ones((3, 3)), nilpotent]).astype(dtype)
+        for root in (nr.linalg.sqrtm, lambda x: nr.linalg.fractional_matrix_power(x, 0.3)):
+            with pytest.raises(nr.linalg.LinAlgError, match="index 1 has a defective zero"):
+                root(a)
+
+
 def test_a_negative_eigenvalue_makes_the_result_complex(device):
     a = np.float32([[1, 2, 0], [3, -4, 1], [0, -5, -1]]) - 4 * np.eye(3, dtype=np.float32)
     for name, arguments in (("sqrtm", ()), ("logm", ()), ("fractional_matrix_power", (0.3,))):
         got = getattr(nr.linalg, name)(a, *arguments)
         assert got.dtype == nr.complex64
-        np.testing.assert_allclose(got, getattr(scipy.linalg, name)(wide(a), *arguments), atol=2e-5)
+        np.testing.assert_allclose(
+            got, getattr(scipy.linalg, name)(precisely(a), *arguments), atol=2e-5
+        )
 
 
 @pytest.mark.parametrize("n", [3, 8, 20])
@@ -143,7 +161,7 @@ def test_roots_of_low_rank_matrices_are_real_and_accurate(device, n):
     for got, power in ((nr.linalg.sqrtm(a), 0.5), (nr.linalg.fractional_matrix_power(a, 0.3), 0.3)):
         assert got.dtype == nr.float32
         exact = a * traces ** (power - 1)
-        assert_small(wide(got) - exact, exact, limit(nr.float32, n))
+        assert_small(precisely(got) - exact, exact, limit(nr.float32, n))
     graded = nr.linalg.sqrtm(np.diag(np.float32([4, 1e-20, 0])))
     np.testing.assert_allclose(graded, np.diag([2, 1e-10, 0]), rtol=1e-6)
 
@@ -179,7 +197,7 @@ def test_empty_matrices(device, shape):
 def test_rank_deficient_least_squares(device, rng):
     a = (rng.standard_normal((2, 9, 3)) @ rng.standard_normal((2, 3, 6))).astype(np.float32)
     b = rng.standard_normal((9, 2)).astype(np.float32)
-    exact = np.linalg.pinv(wide(a), rtol=1e-5)
+    exact = np.linalg.pinv(precisely(a), rtol=1e-5)
     np.testing.assert_allclose(nr.linalg.pinv(a), exact, atol=1e-5)
     solution, residuals, rank, _ = nr.linalg.lstsq(a, b)
     np.testing.assert_allclose(solution, exact @ b, atol=1e-5)

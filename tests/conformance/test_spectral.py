@@ -5,9 +5,8 @@ import pytest
 import scipy.linalg
 
 import numrpy as nr
+from tests.support.factors import DTYPES, adjoint, precisely
 from tests.support.spectra import (
-    DTYPES,
-    adjoint,
     assert_orthonormal,
     assert_small,
     general_family,
@@ -15,7 +14,6 @@ from tests.support.spectra import (
     limit,
     stacked,
     unitary,
-    wide,
 )
 from tests.support.values import moderate
 
@@ -41,24 +39,24 @@ SIZES = pytest.mark.parametrize(
 def test_eigh(device, rng, dtype, n):
     family = hermitian_family(rng, n, dtype)
     x, a = stacked(family, dtype)
-    values, vectors = map(wide, nr.linalg.eigh(x))
+    values, vectors = map(precisely, nr.linalg.eigh(x))
     assert (np.diff(values) >= 0).all()
     assert_orthonormal(vectors, limit(dtype, n), family)
     assert_small(a @ vectors - vectors * values[:, None], a, limit(dtype, n), family)
     exact = np.linalg.eigvalsh(a)[:, None]
-    assert_small(wide(nr.linalg.eigvalsh(x))[:, None] - exact, exact, limit(dtype, n), family)
+    assert_small(precisely(nr.linalg.eigvalsh(x))[:, None] - exact, exact, limit(dtype, n), family)
 
 
 def check_svd(x, a, full_matrices, names=None):
     (m, n), bound = a.shape[-2:], limit(x.dtype, max(a.shape[-2:]))
-    u, s, vh = map(wide, nr.linalg.svd(x, full_matrices=full_matrices))
+    u, s, vh = map(precisely, nr.linalg.svd(x, full_matrices=full_matrices))
     k = min(m, n)
     assert (u.shape[-1], vh.shape[-2]) == ((m, n) if full_matrices else (k, k))
     assert (np.diff(s) <= 0).all() and (s >= 0).all()
     assert_orthonormal(u, bound, names)
     assert_orthonormal(adjoint(vh), bound, names)
     assert_small(u[..., :k] * s[:, None] @ vh[:, :k] - a, a, bound, names)
-    assert_small(wide(nr.linalg.svdvals(x))[:, None] - s[:, None], s[:, None], bound, names)
+    assert_small(precisely(nr.linalg.svdvals(x))[:, None] - s[:, None], s[:, None], bound, names)
 
 
 @SIZES
@@ -77,7 +75,7 @@ def test_svd(device, rng, dtype, n):
     ids=str,
 )
 def test_rectangular_svd_completes_its_bases(device, rng, dtype, m, n, full_matrices):
-    noise = wide(moderate(rng, (m, n), dtype))
+    noise = precisely(moderate(rng, (m, n), dtype))
     family = {"random": noise, "zero": 0 * noise, "rank one": noise[:, :1] * noise[:1]}
     check_svd(*stacked(family, dtype), full_matrices, family)
 
@@ -95,12 +93,12 @@ def test_schur(device, rng, dtype, n):
     family = general_family(rng, n, dtype)
     x, a = stacked(family, dtype)
     result = nr.linalg.schur(x)
-    t, z = map(wide, result)
+    t, z = map(precisely, result)
     blocks = assert_quasi_triangular(t)
     main, above, below = (np.diagonal(t, k, -2, -1) for k in (0, 1, -1))
     assert (main[:, 1:] == main[:, :-1])[blocks].all()
     assert (np.sign(above[blocks]) == -np.sign(below[blocks])).all()
-    for t, z in (map(wide, result), map(wide, nr.linalg.rsf2csf(*result))):
+    for t, z in (map(precisely, result), map(precisely, nr.linalg.rsf2csf(*result))):
         assert_orthonormal(z, limit(dtype, n), family)
         assert_small(z @ t @ adjoint(z) - a, a, limit(dtype, n), family)
     assert t.dtype.kind == "c" and not np.tril(t, -1).any()
@@ -110,16 +108,17 @@ def test_schur(device, rng, dtype, n):
 def test_eig(device, rng, dtype, n):
     family = general_family(rng, n, dtype)
     x, a = stacked(family, dtype)
-    values, vectors = map(wide, nr.linalg.eig(x))
+    values, vectors = map(precisely, nr.linalg.eig(x))
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=-2), 1, limit(dtype, n))
     assert_small(a @ vectors - vectors * values[:, None], a, limit(dtype, n), family)
     if dtype.kind == "f":
         upper = values.imag > 0
         assert (np.roll(values, -1, -1)[upper] == values[upper].conj()).all()
         assert (np.roll(vectors, -1, -1).mT[upper] == vectors.mT[upper].conj()).all()
-        assert not vectors[:-1].mT[values[:-1].imag == 0].imag.any()  # a tiny pair may underflow
+        is_real = (values.imag == 0) & (values != 0)
+        assert not vectors[:-1].mT[is_real[:-1]].imag.any()  # a tiny pair may underflow
     # These have well-conditioned eigenvalues, some only after balancing, or reveal them exactly.
-    values = dict(zip(family, wide(nr.linalg.eigvals(x)), strict=True))
+    values = dict(zip(family, precisely(nr.linalg.eigvals(x)), strict=True))
     for name in ("unitary", "cycle", "skew", "hermitian", "unbalanced", "jordan", "lower shift"):
         exact = np.linalg.eigvals(a[list(family).index(name)])
         distances = np.abs(values[name][:, None] - exact)
@@ -135,7 +134,7 @@ def test_qz(device, rng, dtype, n):
     # Singular and badly scaled matrices come on either side, and on both.
     for y, b in ((x[:1], a[:1]), (nr.roll(x, 1, 0), np.roll(a, 1, 0))):
         y, b = nr.broadcast_to(y, x.shape), np.broadcast_to(b, a.shape)
-        aa, bb, q, z = map(wide, nr.linalg.qz(x, y))
+        aa, bb, q, z = map(precisely, nr.linalg.qz(x, y))
         blocks = assert_quasi_triangular(aa)
         assert not np.tril(bb, -1).any() and not np.diagonal(bb, 1, -2, -1)[blocks].any()
         assert (np.diagonal(bb, 0, -2, -1) == np.abs(np.diagonal(bb, 0, -2, -1))).all()
@@ -148,8 +147,8 @@ def test_qz(device, rng, dtype, n):
 def test_qz_keeps_blocks_for_complex_pairs_alone_and_finds_infinite_eigenvalues(device, rng):
     a, b = rng.standard_normal((2, 9, 9)).astype(np.float32)
     b[:, [2, 6]] = 0
-    aa, bb, _, _ = map(wide, nr.linalg.qz(a, b))
-    exact = scipy.linalg.eigvals(wide(a), wide(b))
+    aa, bb, _, _ = map(precisely, nr.linalg.qz(a, b))
+    exact = scipy.linalg.eigvals(precisely(a), precisely(b))
     assert np.count_nonzero(np.diagonal(aa, -1)) == (exact.imag > 0).sum() > 0
     assert (np.diagonal(bb) < 1e-5).sum() == 2
 
@@ -160,16 +159,16 @@ def test_qz_of_sparse_pencils_that_are_singular_or_nearly(device, rng, count, de
     shape = (2, count, 4, 4)
     entries = rng.integers(-1, 2, shape) * (rng.random(shape) < 0.7)
     a, b = (entries * 10 ** rng.uniform(-decades, decades / 2, shape)).astype(np.float32)
-    aa, bb, q, z = map(wide, nr.linalg.qz(a, b))
+    aa, bb, q, z = map(precisely, nr.linalg.qz(a, b))
     assert_quasi_triangular(aa)
-    for form, given in ((aa, wide(a)), (bb, wide(b))):
+    for form, given in ((aa, precisely(a)), (bb, precisely(b))):
         assert_small(q @ form @ adjoint(z) - given, given, limit(nr.float32, 4))
 
 
 def test_complex_output_of_real_matrices(device, rng):
     a, b = rng.standard_normal((2, 5, 5))
-    t, z = map(wide, nr.linalg.schur(a, output="complex"))
-    aa, bb, q, right = map(wide, nr.linalg.qz(a, b, output="complex"))
+    t, z = map(precisely, nr.linalg.schur(a, output="complex"))
+    aa, bb, q, right = map(precisely, nr.linalg.qz(a, b, output="complex"))
     assert not np.tril([t, aa, bb], -1).any()
     rebuilt = [z @ t @ adjoint(z), q @ aa @ adjoint(right), q @ bb @ adjoint(right)]
     np.testing.assert_allclose(rebuilt, [a, a, b], atol=1e-13)
@@ -200,7 +199,7 @@ def test_small_roots_of_a_companion_matrix_keep_their_digits(device):
 def test_a_repeated_eigenvalue_keeps_independent_vectors(device, rng):
     q = unitary(rng, 6, nr.float32)
     a = (q * [2, 2, 2, 5, 5, 7] @ q.T).astype(np.float32)
-    assert np.linalg.cond(wide(nr.linalg.eig(a).eigenvectors)) < 100
+    assert np.linalg.cond(precisely(nr.linalg.eig(a).eigenvectors)) < 100
 
 
 ITERATIONS = "svd svdvals eigh eigvalsh eig eigvals schur sqrtm logm signm".split()
@@ -254,7 +253,7 @@ def test_bad_arguments(call, error, message):
 def test_more_matrices_than_a_grid_axis_holds(gpu, rng):
     x, a = stacked(dict(enumerate(moderate(rng, (70_001, 3, 3), nr.float32))), nr.float32)
     check_svd(x, a, True)
-    values, vectors = map(wide, nr.linalg.eig(x))
+    values, vectors = map(precisely, nr.linalg.eig(x))
     assert_small(a @ vectors - vectors * values[:, None], a, limit(nr.float32, 3))
 
 
@@ -270,9 +269,9 @@ def test_svd_through_cusolver(cuda, rng, monkeypatch, dtype):
 def test_eigh_of_one_large_matrix(device, rng, dtype):
     a = moderate(rng, (300, 300), dtype)
     a = a + adjoint(a)
-    values, vectors = map(wide, nr.linalg.eigh(a, UPLO="U"))
+    values, vectors = map(precisely, nr.linalg.eigh(a, UPLO="U"))
     assert_orthonormal(vectors, limit(dtype, 300))
-    assert_small(wide(a) @ vectors - vectors * values, wide(a), limit(dtype, 300))
+    assert_small(precisely(a) @ vectors - vectors * values, precisely(a), limit(dtype, 300))
 
 
 @pytest.mark.parametrize(

@@ -7,18 +7,8 @@ import numpy as np
 import scipy.linalg
 
 import numrpy as nr
+from tests.support.factors import adjoint, precisely
 from tests.support.values import moderate
-
-DTYPES = [nr.float32, nr.float64, nr.complex64, nr.complex128]
-
-
-def wide(x):
-    x = x.numpy() if isinstance(x, nr.Tensor) else np.asarray(x)
-    return x.astype(np.complex128 if x.dtype.kind == "c" else np.float64)
-
-
-def adjoint(x):
-    return x.conj().mT
 
 
 def limit(dtype, n):
@@ -39,7 +29,7 @@ def assert_orthonormal(q, bound, names=None):
 
 
 def unitary(rng, n, dtype):
-    return np.linalg.qr(wide(moderate(rng, (n, n), dtype)))[0]
+    return np.linalg.qr(precisely(moderate(rng, (n, n), dtype)))[0]
 
 
 def _extremes(x, dtype):
@@ -49,7 +39,7 @@ def _extremes(x, dtype):
 
 def hermitian_family(rng, n, dtype):
     index, q = np.arange(n), unitary(rng, n, dtype)
-    noise = wide(moderate(rng, (n, n), dtype))
+    noise = precisely(moderate(rng, (n, n), dtype))
     noise = noise + adjoint(noise)
     neighbours = np.eye(n, k=1) + np.eye(n, k=-1)
     grades = np.geomspace(1, 1e-8, n)
@@ -76,7 +66,7 @@ def hermitian_family(rng, n, dtype):
 
 def general_family(rng, n, dtype):
     index, q = np.arange(n), unitary(rng, n, dtype)
-    noise = wide(moderate(rng, (n, n), dtype))
+    noise = precisely(moderate(rng, (n, n), dtype))
     jordan, grades = np.eye(n) + np.eye(n, k=1), np.geomspace(1, 1e-8, n)
     kahan = (np.eye(n) - np.cos(1.2) * np.triu(np.ones((n, n)), 1)) * np.sin(1.2) ** index[:, None]
     companion = np.eye(n, k=-1)
@@ -109,4 +99,4 @@ def general_family(rng, n, dtype):
 def stacked(family, dtype):
     """The family on the device, and the same values on the host in 64 bits."""
     stack = np.stack(list(family.values())).astype(dtype)
-    return nr.asarray(stack), wide(stack)
+    return nr.asarray(stack), precisely(stack)

@@ -6,27 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from numrpy import dtypes as dt
 from numrpy.core.quiet import quiet
 from numrpy.core.runtime import Array
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
 from numrpy.errors import OutOfMemoryError
+from numrpy.linalg.arguments import lapack_name
 from numrpy.linalg.status import SINGULAR, fail
 
 __all__: list[str] = []
 
 SMALL = 32  # the order up to which a loop in Python costs more than 64-bit arithmetic
-_PREFIXES = {dt.float32: "s", dt.float64: "d", dt.complex64: "c", dt.complex128: "z"}
 
 
 @cache
 def lapack_routine(name: str, dtype: DType) -> Any:
     from scipy.linalg import lapack
 
-    if name == "orgqr" and dtype in dt.COMPLEX:
-        name = "ungqr"
-    return getattr(lapack, _PREFIXES[dtype] + name)
+    return getattr(lapack, lapack_name(name, dtype))
 
 
 def on_arrays(compute: Callable[..., Any]) -> Callable[..., Any]:

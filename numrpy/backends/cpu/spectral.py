@@ -16,7 +16,7 @@ from numrpy.linalg.factorizations import lu_factor
 from numrpy.linalg.least_squares import lstsq_by_svd
 from numrpy.linalg.matrix_functions import NO_ROOT, root_by_schur
 from numrpy.linalg.scaling import NOT_FINITE, larger_part_on_host, unit_on_host
-from numrpy.linalg.status import fail
+from numrpy.linalg.status import UNCONVERGED, fail
 
 __all__: list[str] = []
 
@@ -42,7 +42,7 @@ def _iterated(op: str, compute: Callable[..., Any], *stacks: Array) -> Any:
             return (1,)
         return (*made, 0) if isinstance(made, tuple) else (made, 0)
 
-    return each_matrix(one, *stacks, op=op, problem="did not converge")
+    return each_matrix(one, *stacks, op=op, problem=UNCONVERGED)
 
 
 def _by_size(op: str, a: Array, small: Callable[..., Any], large: Callable[..., Any]) -> Any:
@@ -154,7 +154,7 @@ def _qz(a: Array, b: Array) -> Any:
         aa, bb, *_, q, z, _, info = gges(lambda *_: None, first, second, lwork=int(work[0].real))
         return aa, bb, q, z, info
 
-    return each_matrix(one, a, b, op="qz", problem="did not converge")
+    return each_matrix(one, a, b, op="qz", problem=UNCONVERGED)
 
 
 @on_arrays

@@ -7,28 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from numrpy import dtypes as dt
 from numrpy.backends.cuda import libraries
 from numrpy.backends.cuda.cupy_arrays import pointer
 from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
+from numrpy.linalg.arguments import lapack_name
 from numrpy.ops.casting import copy
 
 __all__: list[str] = []
 
 # Values of cuBLAS's enumerations.
 LOWER, UPPER, LEFT = 0, 1, 0
-_PREFIXES = {dt.float32: "s", dt.float64: "d", dt.complex64: "c", dt.complex128: "z"}
 
 
 @cache
 def _function(library: str, name: str, dtype: DType) -> Any:
-    if dtype in dt.COMPLEX:
-        name = name.replace("orgqr", "ungqr")
     # As an attribute, which makes CuPy find the shared library first.
     module = getattr(libraries.load("cupy_backends.cuda.libs"), library)
-    return getattr(module, _PREFIXES[dtype] + name)
+    return getattr(module, lapack_name(name, dtype))
 
 
 class Calls:

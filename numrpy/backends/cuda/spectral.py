@@ -32,7 +32,6 @@ def _eigh(stack: Stack, a: Tensor, vectors: bool) -> tuple[Tensor, ...]:
     by_jacobi = _suits_jacobi_eigh(count, n)
     if by_jacobi and n > _ACCURATE_WHEN_BATCHED:
         return jacobi_eigh(stack, a, vectors)
-    name = "heev" if a.dtype in dt.COMPLEX else "syev"
     with library_call(stack.op, stack.runtime):
         calls = Calls(a)
         values, info = calls.empty(n, dtype=dt.real_dtype(a.dtype)), calls.empty(dtype=dt.int32)
@@ -41,15 +40,15 @@ def _eigh(stack: Stack, a: Tensor, vectors: bool) -> tuple[Tensor, ...]:
             cusolver = libraries.load("cupy_backends.cuda.libs").cusolver
             options = cusolver.createSyevjInfo()
             try:
-                scratch = calls.workspace(f"{name}jBatched", *form, *first, options, count)
+                scratch = calls.workspace("syevjBatched", *form, *first, options, count)
                 rest = (*scratch, pointer(info), options, count)
-                calls.solver(f"{name}jBatched", *form, *first, *rest)
+                calls.solver("syevjBatched", *form, *first, *rest)
             finally:
                 cusolver.destroySyevjInfo(options)
         else:
-            scratch = calls.workspace(f"{name}d", *form, *first)
+            scratch = calls.workspace("syevd", *form, *first)
             for matrix, own, code in calls.each(a, values, info):
-                calls.solver(f"{name}d", *form, matrix, n, own, *scratch, code)
+                calls.solver("syevd", *form, matrix, n, own, *scratch, code)
     stack.note(info)
     return (values, adjoint(a)) if vectors else (values,)
 

@@ -7,7 +7,7 @@ from numrpy import layout
 from numrpy.backends.gpu import portable
 from numrpy.backends.gpu.kernel import BACKENDS
 from numrpy.backends.gpu.schur import schur_form
-from numrpy.backends.gpu.stacks import Stack, diagonals, row_major
+from numrpy.backends.gpu.stacks import Stack, diagonals
 from numrpy.backends.gpu.superdiagonals import fill_triangle
 from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor
@@ -15,6 +15,7 @@ from numrpy.linalg import scaling
 from numrpy.linalg.arguments import DTYPES
 from numrpy.linalg.schur_forms import complex_form, diagonal_of, spread
 from numrpy.ops import arithmetic, elementary, polar, reductions, sorting
+from numrpy.ops.casting import copy
 from numrpy.ops.gather import take_along_axis
 from numrpy.ops.logic import less_equal
 from numrpy.ops.products import conjugated
@@ -29,7 +30,7 @@ _BALANCING_CYCLES = 64  # at most; any number leaves an exact similarity
 
 def _balanced(stack: Stack, x: Tensor, *, scales: bool = True) -> tuple[Tensor, Tensor, Tensor]:
     """`D⁻¹ x D` with its indices in a new order, the diagonal of D, and that order."""
-    a = row_major(stack.flat(x))
+    a = copy(stack.flat(x))
     count, n, _ = a.shape
     visits = portable.PASSES // (2 * layout.ceil_div(n, _BALANCING_THREADS) + 10)
     visit = portable.prepare(
@@ -87,7 +88,7 @@ def _eigenpairs(stack: Stack, x: Tensor, *, scales: bool) -> tuple[Tensor, Tenso
     t, z = complex_form(t, z)
     vectors = stack.zeros(t.shape, t.dtype)
     diagonals(vectors).fill(1)
-    fill_triangle(stack, row_major(t), vectors, "vectors")
+    fill_triangle(stack, copy(t), vectors, "vectors")
     del t
     vectors = z @ vectors
     del z

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from numrpy.backends.gpu.jacobi import jacobi_eigh, jacobi_svd, tile_width
-from numrpy.backends.gpu.stacks import Stack, row_major
+from numrpy.backends.gpu.stacks import Stack
 from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor
 from numrpy.linalg.arguments import adjoint
 from numrpy.linalg.factorizations import qr
+from numrpy.ops.casting import copy
 from numrpy.ops.joining import concat
 
 __all__: list[str] = []
@@ -38,9 +39,9 @@ def _tall(stack: Stack, a: Tensor, vectors: bool, full: bool, solve: Solver) -> 
             return (values[:, :n],)
         return values[:, :n], bases[0] if full else bases[0][..., :n], bases[1][:, :n, :n]
     if not vectors:
-        return solve(stack, row_major(qr(a, "r")), False)
+        return solve(stack, copy(qr(a, "r")), False)
     q, r = qr(a, "complete" if full else "reduced")
-    values, u, v = solve(stack, row_major(r[:, :n]), True)
+    values, u, v = solve(stack, copy(r[:, :n]), True)
     u = q[..., :n] @ u
     return values, concat([u, q[..., n:]], axis=-1) if full else u, v
 

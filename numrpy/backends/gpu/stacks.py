@@ -15,9 +15,9 @@ from numrpy.dtypes import DType
 from numrpy.errors import ShapeError
 from numrpy.layout import Shape
 from numrpy.linalg import scaling
-from numrpy.linalg.status import check_status
+from numrpy.linalg.status import UNCONVERGED, check_status
 from numrpy.ops import arithmetic, creation, logic
-from numrpy.ops.casting import ascontiguousarray, assign
+from numrpy.ops.casting import ascontiguousarray
 from numrpy.ops.selection import where
 from numrpy.scalar.floats import isfinite
 
@@ -68,7 +68,7 @@ class Stack:
         diagonals(stack).fill(1)
         return stack
 
-    def note(self, status: Tensor, problem: str = "did not converge") -> None:
+    def note(self, status: Tensor, problem: str = UNCONVERGED) -> None:
         """Leave a status for `finished`, so that nothing waits for it before then."""
         self._statuses.append((status.reshape(self.batch), problem))
 
@@ -130,11 +130,6 @@ def diagonals(stack: Tensor) -> Tensor:
     """A writable view of the diagonals of a row-major flat stack."""
     count, n, _ = stack.shape
     return stack.reshape(count, n * n)[:, :: n + 1]
-
-
-def row_major(x: Tensor) -> Tensor:
-    """A copy that a kernel may overwrite."""
-    return assign(creation.empty(x.shape, x.dtype, device=x.device), x)
 
 
 def phases(z: Tensor) -> Tensor:

@@ -8,7 +8,8 @@ import scipy.linalg
 import numrpy as nr
 from tests.conformance.cases.table import Sample, case, tested_apart
 from tests.support.compare import Expected
-from tests.support.spectra import limit, wide
+from tests.support.factors import precisely
+from tests.support.spectra import limit
 from tests.support.values import moderate
 
 DTYPES = (nr.float32, nr.complex128)
@@ -41,7 +42,7 @@ def near(value, given):
 
 
 def oracle(function):
-    return lambda a, *args, **kwargs: near(function(wide(a), *args, **kwargs), a)
+    return lambda a, *args, **kwargs: near(function(precisely(a), *args, **kwargs), a)
 
 
 def each(function):
@@ -50,7 +51,7 @@ def each(function):
 
 
 def polar_oracle(a):
-    u, s, vh = np.linalg.svd(wide(a), full_matrices=False)
+    u, s, vh = np.linalg.svd(precisely(a), full_matrices=False)
     return near(u @ vh, a), near(vh.conj().mT * s[..., None, :] @ vh, a)
 
 
@@ -61,7 +62,7 @@ def lstsq_samples(rng, dtype):
 
 
 def lstsq_oracle(a, b):
-    solution, residuals, rank, values = np.linalg.lstsq(wide(a), wide(b))
+    solution, residuals, rank, values = np.linalg.lstsq(precisely(a), precisely(b))
     return near(solution, a), near(residuals, a), np.asarray(rank, np.int64), near(values, a)
 
 
