@@ -74,6 +74,8 @@ def factorizations_cuda() -> Iterator[Row]:
         yield _cupy_row("cuda", name, (1024, 1024), "float64", 0.95)
     for name in ("cholesky", "solve", "inv", "slogdet"):
         yield _cupy_row("cuda", name, (10_000, 16, 16), "float32", 0.95)
+    for name in ("cholesky", "solve", "inv"):
+        yield _cupy_row("cuda", name, (200, 128, 128), "float32", 0.95)
     yield _cupy_row("cuda", "qr", (100, 16, 16), "float32", 0.95)
 
 
