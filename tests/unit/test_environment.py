@@ -56,8 +56,10 @@ def test_an_adapter_without_64_bit_features(webgpu):
                 refused()
         with pytest.raises(OverflowError):
             nr.asarray([2**32 + 7])
-        with pytest.raises(nr.OutOfMemoryError, match="134,217,728"):
-            nr.empty(2**25 + 1)
+        with pytest.raises(nr.OutOfMemoryError, match="134,217,728 for one binding"):
+            nr.cumulative_sum(nr.empty(2**25 + 1))
+        with pytest.raises(nr.OutOfMemoryError, match="268,435,456 for one buffer"):
+            nr.empty(2**26 + 1)
         """,
         NUMRPY_WEBGPU_FEATURES="none",
         NUMRPY_DEVICE=str(webgpu),

@@ -5,7 +5,7 @@ is the fastest, and to different teams ("across") where a kept one is.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numrpy import dtypes as dt
@@ -24,10 +24,10 @@ from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
-from numrpy.layout import ceil_div, next_power_of_two
+from numrpy.layout import Shape, ceil_div, next_power_of_two
 from numrpy.ops.reductions import Reduction
 from numrpy.scalar import reducers
-from numrpy.scalar.ir import U32, U64
+from numrpy.scalar.ir import U32, U64, Type
 
 __all__: list[str] = []
 
@@ -102,13 +102,28 @@ class _Pass:
         }
 
 
-def _plan_passes(
-    call: Call, current: _Pass, traced: reducers.TracedReducer, divisor: Any, wide: bool
+def states_spec(runtime: GpuRuntime, state: Type, count: int) -> Spec:
+    return make_spec(runtime, dt.uint8, (count * 8 * len(state.fields),))
+
+
+def later_pass(runtime: GpuRuntime, results: int, splits: int) -> _Pass:
+    kept = Walk((results,), {"x0": (1,), "out": (1,)})
+    return _Pass(runtime, {}, kept, Walk((splits,), {"x0": (results,)}), "x0")
+
+
+def plan_passes(
+    call: Call,
+    current: _Pass,
+    traced: reducers.TracedReducer,
+    divisor: Any,
+    wide: bool,
+    finishes: bool = True,
 ) -> Callable[..., object]:
+    """Unless it `finishes`, the last pass too leaves states."""
     runtime, result, state = call.runtime, call.result, traced.identity.result
     last = current.splits == 1
     ports = [
-        Port("out", result.dtype, writes=True, record=None if last else state),
+        Port("out", result.dtype, writes=True, record=None if last and finishes else state),
         Port("divisor", divisor.dtype, "immediate"),
         *(current.ports or [Port("x0", dt.uint8, record=state)]),
     ]
@@ -126,10 +141,9 @@ def _plan_passes(
     )
     if last:
         return lambda out, *inputs: launch(out, divisor, *inputs)
-    states = make_spec(runtime, dt.uint8, (current.splits * result.size * 8 * len(state.fields),))
-    kept = Walk((result.size,), {"x0": (1,), "out": (1,)})
-    reduced = Walk((current.splits,), {"x0": (result.size,)})
-    rest = _plan_passes(call, _Pass(runtime, {}, kept, reduced, "x0"), traced, divisor, wide)
+    states = states_spec(runtime, state, current.splits * result.size)
+    following = later_pass(runtime, result.size, current.splits)
+    rest = plan_passes(call, following, traced, divisor, wide, finishes)
 
     def both(out: Tensor, *inputs: Tensor) -> None:
         partial = runtime.empty(states)
@@ -139,12 +153,10 @@ def _plan_passes(
     return both
 
 
-@planner("reduce", *BACKENDS)
-def plan_reduce(call: Call) -> Launch:
-    assert isinstance(call.op, Reduction)
-    shape, axes, count, divisor = call.op.geometry(call)
-    reducer, working, prologue = call.op.scalar_maths(call)
-    inputs: dict[str, Spec] = {f"x{i}": spec for i, spec in enumerate(call.operands)}
+def first_pass(
+    runtime: GpuRuntime, operands: Sequence[Any], shape: Shape, axes: Sequence[int], ordered: bool
+) -> _Pass:
+    inputs: dict[str, Spec] = {f"x{i}": spec for i, spec in enumerate(operands)}
     tensors = {name: spec for name, spec in inputs.items() if isinstance(spec, Spec)}
     strides = dict.fromkeys(inputs, (0,) * len(shape))
     strides.update({name: spec.strides_for(shape) for name, spec in tensors.items()})
@@ -153,13 +165,27 @@ def plan_reduce(call: Call) -> Launch:
     by_memory = sorted(range(len(shape)), key=lambda axis: -(abs(strides[lead][axis]) or math.inf))
     out = layout.dense_strides(tuple(1 if a in axes else size for a, size in enumerate(shape)))
     kept = Walk.merged(shape, {**strides, "out": out}, [a for a in by_memory if a not in axes])
-    reduced = Walk.merged(
-        shape, strides, axes if reducer.ordered else [a for a in by_memory if a in axes]
-    )
-    wide = needs_wide_index(call.result, *call.operands) or count >= 2**31 - 2**26
-    call.runtime.check_index_range(call.op.label, count)
+    reduced = Walk.merged(shape, strides, axes if ordered else [a for a in by_memory if a in axes])
+    return _Pass(runtime, inputs, kept, reduced, lead)
+
+
+def traced_maths(call: Call, wide: bool) -> tuple[reducers.TracedReducer, Any, bool]:
+    """The reducer, its divisor, and whether it needs positions in row-major order."""
+    assert isinstance(call.op, Reduction)
+    reducer, working, prologue = call.op.scalar_maths(call)
     index = U64 if wide and call.runtime.backend == "cuda" else U32
     stored = tuple(spec.dtype for spec in call.operands)
     traced = reducers.trace(reducer, stored, working, call.result.dtype, index, prologue)
-    first = _Pass(call.runtime, inputs, kept, reduced, lead)
-    return _plan_passes(call, first, traced, reducers.divisor_dtype(working).type(divisor), wide)
+    divisor = reducers.divisor_dtype(working).type(call.op.geometry(call).divisor)
+    return traced, divisor, reducer.ordered
+
+
+@planner("reduce", *BACKENDS)
+def plan_reduce(call: Call) -> Launch:
+    assert isinstance(call.op, Reduction)
+    shape, axes, count, _ = call.op.geometry(call)
+    wide = needs_wide_index(call.result, *call.operands) or count >= 2**31 - 2**26
+    call.runtime.check_index_range(call.op.label, count)
+    traced, divisor, ordered = traced_maths(call, wide)
+    first = first_pass(call.runtime, call.operands, shape, axes, ordered)
+    return plan_passes(call, first, traced, divisor, wide)

@@ -9,6 +9,7 @@ from typing import Any
 
 from numrpy import dtypes as dt
 from numrpy.backends.gpu.kernel import THREADS, Kernel, Port
+from numrpy.backends.webgpu.windows import past_a_binding
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
 from numrpy.core.tensor import Tensor
@@ -97,8 +98,8 @@ class _Window:
 def plan_bincount(call: Call) -> Launch:
     x, weights = call.operands
     call.runtime.check_index_range("bincount", x.size)
-    if call.result.nbytes > call.runtime.max_tensor_bytes:
-        call.runtime.empty(call.result)  # raises, where planning every window could take hours
+    if call.result.nbytes > (limit := call.runtime.max_binding_bytes):
+        raise past_a_binding("bincount", call.result, limit)  # planning could take hours
     plan = _Window.plan_counts if weights is None else _Window.plan_sums
     windows = [plan(_Window(call, first)) for first in range(0, call.result.size, _WINDOW)]
 

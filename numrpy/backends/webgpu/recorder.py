@@ -7,6 +7,7 @@ from typing import Any
 from numrpy import layout
 from numrpy.backends.webgpu.adapters import fork_guard
 from numrpy.backends.webgpu.compiler import Pipeline
+from numrpy.backends.webgpu.windows import Window
 
 __all__: list[str] = []
 
@@ -103,7 +104,9 @@ class Recorder:
     def _create_group(self, key: tuple[Any, ...], uniforms: Any, parameter_size: int) -> Any:
         bindings, *buffers = key
         resources = [{"buffer": uniforms, "offset": 0, "size": parameter_size}]
-        resources += [{"buffer": buffer, "offset": 0, "size": buffer.size} for buffer in buffers]
+        for each in buffers:
+            buffer, start, size = each if isinstance(each, Window) else (each, 0, each.size)
+            resources.append({"buffer": buffer, "offset": start, "size": size})
         entries = [{"binding": i, "resource": resource} for i, resource in enumerate(resources)]
         return self._device.create_bind_group(layout=bindings, entries=entries)
 

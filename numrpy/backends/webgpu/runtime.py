@@ -10,7 +10,7 @@ from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.backends.gpu import transfer
 from numrpy.backends.gpu.kernel import GpuRuntime, Kernel
-from numrpy.backends.webgpu import adapters, compiler, memory
+from numrpy.backends.webgpu import adapters, compiler, memory, windows
 from numrpy.backends.webgpu.index_log import WebGpuIndexLog
 from numrpy.backends.webgpu.recorder import Recorder
 from numrpy.backends.webgpu.recording import WebGpuRecording
@@ -25,6 +25,7 @@ from numrpy.errors import OutOfMemoryError, ShapeError
 __all__: list[str] = []
 
 _MAX_ELEMENTS = 2**32 - 2**26  # kernels count in u32, and round up to whole groups
+_MAX_BUFFER_BYTES = 1 << 38  # some drivers state no limit
 _TRANSFER_BYTES = 64 << 20  # at a time, which bounds the staging memory
 
 
@@ -42,8 +43,11 @@ class WebGpuRuntime(GpuRuntime):
         super().__init__(device, dt.DEFAULTS_64 if wide else dt.DEFAULTS_32)
         self.resident_groups = 1024 if adapters.is_hardware(self._adapter) else 16
         limits = self._device.limits
-        binding = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 2**31)
-        self.max_tensor_bytes = binding - binding % 256
+        buffer = min(limits["max-buffer-size"], _MAX_BUFFER_BYTES)
+        binding = min(limits["max-storage-buffer-binding-size"], buffer, 2**31)
+        self.max_tensor_bytes = buffer - buffer % windows.GRANULE
+        self.max_binding_bytes = binding - binding % windows.GRANULE
+        self._needs_windows = False  # until some buffer is larger than a binding
         self.max_bindings = min(limits["max-storage-buffers-per-shader-stage"], self.max_bindings)
         self._gpu_error = wgpu.GPUError
         self._pool = memory.Pool(self.stats)
@@ -54,12 +58,16 @@ class WebGpuRuntime(GpuRuntime):
         self._marker = self._device.create_buffer(size=4, usage="COPY_SRC")
 
     def empty(self, spec: Spec) -> Tensor:
-        if spec.nbytes > self.max_tensor_bytes:
-            raise OutOfMemoryError(
-                f"{spec} takes {spec.nbytes:,} bytes, past this adapter's limit of "
-                f"{self.max_tensor_bytes:,} for one binding; split it or use another device"
-            )
-        size = min(memory.size_class(spec.nbytes), self.max_tensor_bytes)
+        limit = self.max_binding_bytes
+        if spec.nbytes > limit:
+            limit = self.max_tensor_bytes
+            if spec.nbytes > limit:
+                raise OutOfMemoryError(
+                    f"{spec} takes {spec.nbytes:,} bytes, past this adapter's limit of "
+                    f"{limit:,} for one buffer; split it or use another device"
+                )
+            self._needs_windows = True
+        size = min(memory.size_class(spec.nbytes), limit)
         pool = recording.pool if current.get() and (recording := recording_on(self)) else self._pool
         storage = pool.reuse(size) or pool.lend(self._create_buffer(spec, size), size)
         return make_tensor(spec, storage, 0, storage.buffer)
@@ -134,6 +142,7 @@ class WebGpuRuntime(GpuRuntime):
             "name": f"{info['device']} ({kind}, {info['backend_type']}, {info['description']})",
             "64-bit dtypes": "yes" if self.supports(dt.float64) else "no",
             "largest tensor": f"{self.max_tensor_bytes / 2**20:,.0f} MiB",
+            "largest binding": f"{self.max_binding_bytes / 2**20:,.0f} MiB",
         }
 
     def lanes(self, itemsize: int) -> int:
@@ -159,10 +168,19 @@ class WebGpuRuntime(GpuRuntime):
         fixed = struct.pack(f"<{len(values)}I", *values)
         fixed += bytes(-(struct.calcsize(f"<4x{codes}") + len(fixed)) % 16)
         sizes = [0 if port.access == "immediate" else port.dtype.itemsize for port in ports]
-        written = [i for i, p in enumerate(p for p in ports if p.access != "immediate") if p.writes]
+        tensors = [place for place, size in enumerate(sizes) if size]
+        written = [index for index, place in enumerate(tensors) if ports[place].writes]
         width = compiler.GRID_WIDTH
         grid = (min(kernel.groups, width), layout.ceil_div(kernel.groups, width))
         dispatch, stats = self.recorder.dispatch, self.stats
+
+        def narrow(args: tuple[Any, ...], buffers: list[Any], changing: list[Any]) -> None:
+            """Replace each buffer that is too large by a window, and count offsets from there."""
+            limit = self.max_binding_bytes
+            for index, place in enumerate(tensors):
+                if buffers[index].size > limit:
+                    window = buffers[index] = windows.window_of(program.file, args[place], limit)
+                    changing[place] -= window.start // sizes[place]
 
         def launch(*args: Any) -> None:
             buffers, changing = [], []
@@ -176,6 +194,8 @@ class WebGpuRuntime(GpuRuntime):
             for index in written:
                 if buffers.count(buffers[index]) > 1:
                     pipeline = self._pipeline(program, True)
+            if self._needs_windows:
+                narrow(args, buffers, changing)
             stats.launches += 1
             if current.get() and (recording := recording_on(self)):
                 recording.add(ports, args, pipeline, buffers, pack(*changing) + fixed, grid)
