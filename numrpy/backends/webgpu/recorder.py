@@ -7,6 +7,7 @@ from typing import Any
 from numrpy import layout
 from numrpy.backends.webgpu.adapters import fork_guard
 from numrpy.backends.webgpu.compiler import Pipeline
+from numrpy.backends.webgpu.interrupts import uninterrupted
 from numrpy.backends.webgpu.windows import Window
 
 __all__: list[str] = []
@@ -116,10 +117,11 @@ class Recorder:
             self.flush()
             self._bind_groups.clear()
 
+    @uninterrupted
     def read(self, buffer: Any, start: int, nbytes: int) -> Any:
         """Whole words of a buffer, once what has been recorded is done."""
         if nbytes > _STAGING_BYTES:
-            self.flush()
+            self._submit()
             return self._device.queue.read_buffer(buffer, start, nbytes)
         # wgpu's own read makes a buffer and a submission, which is most of a small one's time.
         try:
@@ -127,14 +129,18 @@ class Recorder:
         except IndexError:
             fork_guard.check()
             staging = self._device.create_buffer(size=_STAGING_BYTES, usage="MAP_READ|COPY_DST")
-        self.flush((buffer, start, staging, 0, nbytes))
+        self._submit((buffer, start, staging, 0, nbytes))
         staging.map_async("READ_NOSYNC", 0, nbytes).sync_wait()
         data = staging.read_mapped(0, nbytes)
         staging.unmap()
         self._idle_staging.append(staging)
         return data
 
-    def flush(self, copy: tuple[Any, ...] = ()) -> None:
+    @uninterrupted
+    def flush(self) -> None:
+        self._submit()
+
+    def _submit(self, copy: tuple[Any, ...] = ()) -> None:
         """Submit what has been recorded, and then perhaps a copy between buffers."""
         fork_guard.check()
         with self.lock:
