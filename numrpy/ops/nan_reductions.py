@@ -81,8 +81,10 @@ def _average(x: Tensor, counted: Tensor, axis: Axes, keepdims: bool, less: float
 
 def _variance(x: Tensor, axis: Axes, keepdims: bool, correction: float) -> Tensor:
     counted = ~isnan(x)
-    distances = abs(x - _average(x, counted, axis, keepdims=True))
-    return _average(distances * distances, counted, axis, keepdims, correction)
+    # A NaN here would reach every gradient, and `abs` would lose the second derivative at 0.
+    gaps = where(counted, x - _average(x, counted, axis, keepdims=True), 0)
+    squares = gaps.real**2 + gaps.imag**2 if x.dtype in dt.COMPLEX else gaps * gaps
+    return _average(squares, counted, axis, keepdims, correction)
 
 
 def _extreme(x: Tensor, axis: Axes, keepdims: bool, reduce: Callable[..., Tensor]) -> Tensor:

@@ -195,3 +195,9 @@ def test_a_linear_plan_refuses_tracked_input_and_its_write_is_seen():
     plan(x, out=y)
     with pytest.raises(RuntimeError, match="written since"):
         pullback(y)
+
+
+def test_nanvar_skips_a_nan_in_its_derivatives_too():
+    x = nr.asarray([1.0, nr.nan, 2.0, 3.0])
+    np.testing.assert_allclose(ad.grad(nr.nanvar)(x), [-2 / 3, 0, 0, 2 / 3])
+    np.testing.assert_allclose(ad.hessian(nr.nanvar)(x)[2], [-2 / 9, 0, 4 / 9, -2 / 9])
