@@ -48,7 +48,7 @@ def test_numpy_calls_stay_on_the_device(device, name):
 @pytest.mark.parametrize(
     "call",
     [
-        np.linalg.matrix_rank,
+        lambda x: np.linalg.multi_dot([x, x.T]),
         np.spacing,
         lambda x: np.block([[x, x]]),
         lambda x: np.sum(x, initial=1),
