@@ -98,6 +98,7 @@ def solvers_webgpu() -> Iterator[Row]:
 
 @suite("cpu")
 def solvers_cpu() -> Iterator[Row]:
-    yield iteration_row("cpu", "cg", 20, 0.9)
-    for name in ("cg", "bicgstab", "cgs", "minres", "qmr", "gmres"):
-        yield iteration_row("cpu", name, 20, 0.9, SIDE // 3)
+    for name in ("cg", "bicgstab", "gmres"):
+        yield iteration_row("cpu", name, 20, 0.9)
+    for side in (SIDE // 3, SIDE // 10):  # where Python's share grows
+        yield iteration_row("cpu", "cg", 100, 0.9, side)

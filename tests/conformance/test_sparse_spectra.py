@@ -76,6 +76,14 @@ def test_eigsh_of_a_pencil(device, rng, mode, form):
 
 
 @hardware
+def test_eigsh_with_a_singular_mass(device):
+    a, m = poisson(60, 1), sp.diags_array(np.arange(60) % 2.0)
+    expected = np.sort(peer.eigsh(a, 3, m, sigma=0, rng=0)[0])
+    gram = check_pairs(a, la.eigsh(a, 3, m, sigma=0), expected, 1e-12, m)
+    np.testing.assert_allclose(gram, np.eye(3), atol=1e-12)
+
+
+@hardware
 @pytest.mark.parametrize("solve", [la.eigsh, la.eigs])
 def test_a_shift_of_a_dense_matrix_and_a_given_inverse(device, solve):
     a = poisson(5)

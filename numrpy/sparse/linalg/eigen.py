@@ -196,6 +196,9 @@ def eigsh(
         operator = operator**0 + operator * (2 * shift)  # type: ignore[operator]
 
     def finish(values: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        if shift is not None and pencil.M and mode == "normal":
+            # A singular M is blind to errors in its null space, and one more product removes them.
+            vectors = operator.matmat(vectors).astype(vectors.dtype, copy=False) / values
         if shift is not None and mode == "normal":
             values = shift + 1 / values
         elif shift is not None:
