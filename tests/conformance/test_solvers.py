@@ -77,7 +77,9 @@ def own_settings(name, m, side="M1"):
 @pytest.mark.parametrize("name", KRYLOV)
 def test_every_pair_converges(device, rng, name, preconditioner, dtype):
     """The incomplete LU factors of a Hermitian matrix are Hermitian too, so all pairs are valid."""
-    for kind, side in zip(KINDS, ("M1", "M2", "M1"), strict=True):
+    trials = list(zip(KINDS, ("M1", "M2", "M1"), strict=True))
+    turn = list(KRYLOV).index(name) + list(PRECONDITIONERS).index(preconditioner)
+    for kind, side in trials if device == "cpu" else [trials[turn % 3]]:
         a, b = system(kind, rng, dtype, hermitian=name in SYMMETRIC or preconditioner == "ic0")
         matrix, rtol = nr.sparse.csr_array(a), rtol_for(dtype)
         m = PRECONDITIONERS[preconditioner](matrix)

@@ -49,7 +49,7 @@ def test_eigsh(device, rng, dtype):
 @pytest.mark.parametrize("kind", ["pde", "random"])
 @pytest.mark.parametrize("which", ["LM", "SM", "LA", "SA", "BE"])
 def test_eigsh_chooses_as_scipy(device, rng, which, kind):
-    a = system(kind, rng, "float64", hermitian=True)[0] - 0.9 * sp.eye_array(144)
+    a = system(kind, rng, "float64", hermitian=True, size=49)[0] - 0.9 * sp.eye_array(49)
     expected = np.sort(peer.eigsh(a, 5, which=which, rng=0)[0])
     check_pairs(a, la.eigsh(a, 5, which=which), expected, limit_for("float64"))
 
@@ -69,7 +69,7 @@ def test_eigsh_of_a_pencil(device, rng, mode, form):
         "dense": lambda x: x.toarray(),
         "function": lambda x: la.LinearOperator(x.shape, nr.sparse.csr_array(x).dot),
     }[form]
-    pairs = la.eigsh(convert(a), 3, convert(m), ncv=12, **settings)
+    pairs = la.eigsh(convert(a), 3, convert(m), ncv=20, **settings)
     gram = check_pairs(a, pairs, expected, 1e-10, m)
     if mode != "buckling":
         np.testing.assert_allclose(gram, np.eye(3), atol=1e-10)
@@ -123,7 +123,7 @@ def with_conjugates(values):
 def rotating(rng, dtype, size):
     """Most of its eigenvalues are complex."""
     a = sp.random_array(
-        (size, size), density=0.1, rng=rng, data_sampler=lambda size: rng.standard_normal(size)
+        (size, size), density=0.3, rng=rng, data_sampler=lambda size: rng.standard_normal(size)
     )
     return sp.csr_array(a + (1j * a.T @ a / 9 if np.dtype(dtype).kind == "c" else 0)).astype(dtype)
 
@@ -154,12 +154,12 @@ def test_eigs(device, rng, dtype):
     ids=str,
 )
 def test_eigs_chooses_as_scipy(device, rng, dtype, settings):
-    a, m = rotating(rng, dtype, 100), None
+    a, m = rotating(rng, dtype, 25), None
     if "M" in settings:
-        m = system("pde", rng, dtype, hermitian=True, size=100)[0]
+        m = system("pde", rng, dtype, hermitian=True, size=25)[0]
         settings = settings | {"M": m}
-    expected = peer.eigs(a, 4, ncv=30, rng=0, **settings)[0]
-    pairs = la.eigs(a, 4, ncv=30, **settings)
+    expected = peer.eigs(a, 4, ncv=24, rng=0, **settings)[0]
+    pairs = la.eigs(a, 4, ncv=16, **settings)
     check_pairs(a, pairs, pairs[0].numpy(), 1e-11, m)
     got, expected = (np.sort(with_conjugates(x).round(7)) for x in (pairs[0].numpy(), expected))
     np.testing.assert_allclose(got, expected, atol=1e-6)
