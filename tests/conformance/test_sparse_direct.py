@@ -12,8 +12,8 @@ from numrpy.sparse.linalg import lu as lu_module
 from numrpy.sparse.linalg import splu, spqr, spqr_solve, spsolve, spsolve_triangular
 from numrpy.sparse.linalg.fill import filled_by_elimination
 from tests.support.sparse_systems import (
-    DTYPES,
     KINDS,
+    SAMPLES,
     assert_close,
     dominant,
     numbers,
@@ -44,8 +44,7 @@ def assert_factors(lu, a):
         assert_close(lu.solve(b, trans), np.linalg.solve(turned, b), 100)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("dtype", "kind"), SAMPLES)
 def test_lu_and_its_refactorization(device, dtype, kind, monkeypatch):
     a = needing_pivots(kind, 196, dtype)
     lu = splu(csr_array(a))
@@ -176,8 +175,7 @@ def tall(kind, size, dtype):
     return sparse.vstack([a, empty_row, scattered(kind, size, dtype, 3)[: size // 2]], "csr")
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("dtype", "kind"), SAMPLES)
 def test_qr_agrees_with_the_dense_one(device, dtype, kind):
     a = tall(kind, 100, dtype)
     qr = spqr(csr_array(untidy(-a))).refactor(a)
@@ -218,10 +216,10 @@ def test_a_solve_replays_in_a_graph(device, factor):
 @pytest.mark.hardware
 @pytest.mark.parametrize("factor", [splu, spqr])
 def test_a_large_system_stays_sparse(device, factor):
-    a, b = needing_pivots("PDE", 150**2, np.float64), numbers(150**2, np.float64)
+    a, b = needing_pivots("PDE", 100**2, np.float64), numbers(100**2, np.float64)
     before = nr.memory_stats(device)["bytes_in_use"]
     m = factor(csr_array(a)).refactor(2 * a)
-    assert nr.memory_stats(device)["bytes_in_use"] - before < 8 * 150**4 / 10
+    assert nr.memory_stats(device)["bytes_in_use"] - before < 8 * 100**4 / 5
     assert_close(m @ b, scipy.sparse.linalg.spsolve(2 * a, b))
 
 

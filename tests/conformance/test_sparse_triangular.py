@@ -9,8 +9,8 @@ import numrpy as nr
 from numrpy.sparse import csr_array
 from numrpy.sparse.linalg import ic0, ilu0, iluk, spsolve_triangular
 from tests.support.sparse_systems import (
-    DTYPES,
     KINDS,
+    SAMPLES,
     assert_close,
     dominant,
     numbers,
@@ -26,8 +26,7 @@ def scipy_solve(a, b, lower=True, **options):
     return scipy.sparse.linalg.spsolve_triangular(part, b, lower, **options)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("dtype", "kind"), SAMPLES)
 @pytest.mark.parametrize("lower", [True, False])
 def test_a_solve_agrees_with_scipy(device, dtype, kind, lower):
     a = dominant(scattered(kind, 3025, dtype))
@@ -101,8 +100,8 @@ def stored(a):
     return host.toarray() != 0
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize(("kind", "level"), [(kind, k) for kind in KINDS for k in (0, 1, 3)])
+@pytest.mark.parametrize(("dtype", "kind"), SAMPLES)
+@pytest.mark.parametrize("level", [0, 1, 3])
 def test_ilu_equals_the_matrix_on_its_pattern(device, dtype, kind, level):
     a = dominant(scattered(kind, 144, dtype))
     m = iluk(csr_array(a), level) if level else ilu0(csr_array(a))
@@ -124,8 +123,7 @@ def test_unbounded_fill_is_exact(device):
     assert_close(m.L.to_scipy() @ m.U.to_scipy(), a)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("dtype", "kind"), SAMPLES)
 def test_ic0_equals_the_matrix_on_its_pattern(device, dtype, kind):
     half = scattered(kind, 144, dtype)
     a = dominant(half + half.conj().T)

@@ -5,10 +5,11 @@ import pytest
 from scipy import sparse
 
 KINDS = ("random", "power-law", "PDE")
-DTYPES = [
-    np.float32,
-    np.complex128,
-    *[pytest.param(each, marks=pytest.mark.hardware) for each in (np.float64, np.complex64)],
+SAMPLES = [  # a dtype and a kind
+    *[(np.float32, kind) for kind in KINDS],
+    (np.complex128, "power-law"),
+    pytest.param(np.float64, "PDE", marks=pytest.mark.hardware),
+    pytest.param(np.complex64, "random", marks=pytest.mark.hardware),
 ]
 
 

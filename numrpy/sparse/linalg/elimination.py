@@ -25,6 +25,8 @@ from numrpy.sparse.structure import Pattern
 
 __all__: list[str] = []
 
+_CHEAP_PRODUCT = 8  # terms of L @ U for each entry
+
 
 class Eliminate(Op):
     """The layout of its operands is described in `sparse_eliminate.wgsl`."""
@@ -56,6 +58,14 @@ def _with_diagonal(
     return Pattern(lists.shape, *tables[:2], canonical=True), tables[2]
 
 
+def _may_have_terms(lower: Any, upper: Any, i: Array, j: Array) -> Array:
+    """Exact where that is cheap. On a stencil, ILU(0) changes little but the diagonal."""
+    below, right = (np.bincount(x.indices, minlength=x.shape[0]) for x in (lower, upper))
+    if not 0 < below @ right <= _CHEAP_PRODUCT * i.size:
+        return np.ones(i.size, bool)
+    return (lower @ upper.T).sorted_indices()[i, j]  # type: ignore[no-any-return]
+
+
 class Elimination:
     """The analysis. `filled` is a SciPy pattern that includes each entry `(rows, columns)`."""
 
@@ -70,12 +80,16 @@ class Elimination:
         owners, is_lower = lists % max(size, 1), lists < size
         i = np.concatenate([np.where(is_lower, owners, indices), diagonal])
         j = np.concatenate([np.where(is_lower, indices, owners), diagonal])
-        step_levels = levels.levels_of(size, owners, indices)
+        # An entry without terms waits for nothing, and takes the first list, which is empty.
+        is_updated = _may_have_terms(lower, upper, i, j)
+        step_levels, walked = levels.levels_of(size, owners, indices), i * is_updated
         order, stages = levels.in_stages(
-            step_levels[np.minimum(i, j)], np.minimum(lengths[i], lengths[size + j])
+            step_levels[np.minimum(i, j)] * is_updated,
+            np.minimum(lengths[walked], lengths[size + j]),
         )
         self._lists = levels.staged(runtime, (2 * size, size), indptr, indices, stages)
-        self._tasks = levels.uploaded(runtime, np.stack([order, i[order], size + j[order]], axis=1))
+        tasks = np.stack([order, walked[order], size + j[order]], axis=1)
+        self._tasks = levels.uploaded(runtime, tasks)
 
         rows, columns = rows.astype(np.int64), columns.astype(np.int64)
         keys = np.where(rows > columns, rows * size + columns, (size + columns) * size + rows)
