@@ -52,7 +52,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "negate": operator.neg,
     "invert": operator.invert,
     "select": lambda test, a, b: np.where(test, a, b) if test.ndim else a if test else b,
-    **dict.fromkeys(("fma", "horner"), _multiply_add),
+    "fma": _multiply_add,
     "pack": lambda *parts: parts,
 }
 

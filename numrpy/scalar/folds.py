@@ -63,6 +63,7 @@ _REDUCE = {
     "length": _SQUARES._replace(finish=lambda state, power: sqrt(state)),
     "norm": _Reduce(lambda dtype: ir.record(*[_SUM.start(dtype)] * 2), _add_power, _root),
 }
+_DISTANCES = {("minus", "squares"), ("minus", "length"), ("gap", "sum")}
 
 
 class TracedFold(NamedTuple):
@@ -89,11 +90,18 @@ def trace(combine: str, reduce: str, source: DType, result: DType, weighted: boo
             term = codec.decode(codec.encode(term, result), result)
         return reduction.add(state, term * weight if weighted else term, power)
 
+    def relaxed_step(*operands: Value) -> Value:
+        with ir.relaxed():
+            return ir.Variable(step(*operands)).get()  # a direct result would be guarded
+
     def finish(state: Value, power: Value) -> Value:
         return codec.encode(reduction.finish(state, power), result)
 
     start = ir.trace("start", lambda: reduction.start(result), [])
-    stepping = ir.trace("step", step, [start.result, operand, operand, number, number])
+    # No regrouping can harm these, while one of `(a - b) * weight` would cancel.
+    is_safe = not weighted and (combine, reduce) in _DISTANCES
+    types = [start.result, operand, operand, number, number]
+    stepping = ir.trace("step", relaxed_step if is_safe else step, types)
     return TracedFold(
         ir.trace("value_of", value_of, [codec.raw_type(source)]),
         ir.trace("weight_of", lambda raw: codec.decode(raw, result), [codec.raw_type(result)]),

@@ -4,12 +4,12 @@ import math
 from fractions import Fraction
 
 from numrpy.scalar import floats as fl
-from numrpy.scalar.exact import series
+from numrpy.scalar.exact import PI, leading_bits, series
 from numrpy.scalar.exponential import exp, log
-from numrpy.scalar.ir import Value, fma, function, leave, relaxed, select, when
+from numrpy.scalar.ir import U32, Value, builtin, fma, function, leave, relaxed, select, when
 from numrpy.scalar.special import coefficients as fits
-from numrpy.scalar.special.basics import INF, NAN, reciprocal, root
-from numrpy.scalar.trigonometric import sincos
+from numrpy.scalar.special.basics import INF, NAN, by_precision, reciprocal, root
+from numrpy.scalar.trigonometric import reduce_angle
 
 __all__: list[str] = []
 
@@ -29,6 +29,31 @@ def _first_kind_near(x: Value, order: int) -> Value:
     return _times_power(x, order, fma(square, curve, 0.5**order))
 
 
+@function
+def _angle(x: Value) -> tuple[Value, Value]:
+    """`reduce_angle` with an absolute error of an ulp of 1, which is all that a wave needs."""
+    count_bits = by_precision(x, 8, 20)
+    with when(~(x <= 2**count_bits)):
+        quadrant, rest, _ = reduce_angle(select(fl.isfinite(x), x, 0))
+        leave((quadrant, fl.nan_if(~fl.isfinite(x), rest)))
+    count = builtin("rint", x * (2 / PI))
+    head = leading_bits(PI / 2, fl.format_of(x.type).precision - count_bits)
+    return count.to(U32), fma(count, head - PI / 2, fma(count, -head, x))
+
+
+@relaxed()
+def _diagonals(x: Value) -> tuple[Value, Value]:
+    """`sqrt(2)` times the cosine and the sine of `x - pi/4`, for positive `x`."""
+    quadrant, r = _angle(x)
+    square, radius = r * r, (math.pi / 4) ** 2
+    sine = r * series(square, lambda n: Fraction((-1) ** n, math.factorial(2 * n + 1)), radius)
+    cosine = series(square, lambda n: Fraction((-1) ** n, math.factorial(2 * n)), radius)
+    along, across = sine + cosine, sine - cosine
+    is_odd, is_opposite = (quadrant & 1) == 1, (quadrant & 2) == 2
+    along, across = select(is_odd, -across, along), select(is_odd, along, across)
+    return fl.negate_if(is_opposite, along), fl.negate_if(is_opposite, across)
+
+
 @relaxed()
 def _hankel(x: Value, order: int) -> tuple[Value, Value]:
     """J and Y by DLMF 10.17.3, for `x >= 5`. No phase is subtracted from `x`: that would round."""
@@ -36,8 +61,7 @@ def _hankel(x: Value, order: int) -> tuple[Value, Value]:
     r = scale * scale
     p = (fits.HANKEL_P0, fits.HANKEL_P1)[order](r * r)
     q = (fits.HANKEL_Q0, fits.HANKEL_Q1)[order](r * r) * r
-    sine, cosine = sincos(x)
-    along, across = sine + cosine, sine - cosine  # sqrt(2) times the cosine and sine of x - pi/4
+    along, across = _diagonals(x)
     if order:
         along, across = across, -along
     scale = scale * (1 / math.sqrt(math.pi))
@@ -79,8 +103,9 @@ def growing(x: Value, order: int, scaled: bool) -> Value:
     with when(size < 8):
         near = _growing_near(x, order, 8)
         leave(near * exp(-size) if scaled else near)
-    scale = reciprocal(root(size))
-    far = scale * (fits.I0_FAR, fits.I1_FAR)[order](scale * scale)
+    with relaxed():
+        scale = reciprocal(root(size))
+        far = scale * (fits.I0_FAR, fits.I1_FAR)[order](scale * scale)
     if scaled:
         return _with_parity(x, order, select(fl.isinf(x), 0, far))
     half = exp(size * 0.5)  # the whole overflows a little before the result does

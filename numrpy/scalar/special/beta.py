@@ -3,8 +3,18 @@
 import math
 
 from numrpy.scalar import floats as fl
-from numrpy.scalar.ir import Value, function, leave, rough_divide, select, when
-from numrpy.scalar.special.basics import INF, NAN, is_odd, is_pole, is_whole, reciprocal
+from numrpy.scalar.exact import Pair, multiply_pairs, two_sum
+from numrpy.scalar.exponential import exp, log_pair
+from numrpy.scalar.ir import Value, fma, function, leave, relaxed, rough_divide, select, when
+from numrpy.scalar.special.basics import (
+    INF,
+    NAN,
+    by_precision,
+    is_odd,
+    is_pole,
+    is_whole,
+    reciprocal,
+)
 from numrpy.scalar.special.gamma import stirling_ratio
 from numrpy.scalar.special.wide import Scaled, Wide
 
@@ -65,7 +75,31 @@ def _with_limits(a: Value, b: Value, result: Value, vanishing: float) -> Value:
 
 
 @function
+def _moderate_beta(a: Value, b: Value) -> Value:
+    """`_positive_beta` where nothing leaves the range of a float, with few wide steps."""
+    total, lost = two_sum(a, b)
+    log_total = log_pair(total)
+
+    def term(x: Value) -> Pair:
+        """`x * log(x / total)`."""
+        own = log_pair(x)
+        high, low = two_sum(own[0], -log_total[0])
+        with relaxed():
+            low = low + (own[1] - log_total[1])
+        return multiply_pairs((x, x.type(0)), (high, low))
+
+    first, second = term(a), term(b)
+    high, low = two_sum(first[0], second[0])
+    with relaxed():
+        low = low + first[1] + second[1] - lost
+        power = exp(high)
+        return fma(power, low, power) * rough_divide(total, a * b * stirling_quotient(a, b))
+
+
+@function
 def beta(a: Value, b: Value) -> Value:
+    with when((a > 1e-9) & (b > 1e-9) & (a + b < by_precision(a, 100, 900))):
+        leave(_moderate_beta(a, b))
     return _with_limits(a, b, _scaled_beta(Wide.of(a), Wide.of(b)).value(), 0)
 
 
