@@ -22,7 +22,7 @@ from tests.support.special_functions import BOUNDS, ENTRIES, errors, reference  
 def cell(name: str, dtype: np.dtype, device: str, points: int) -> str:
     columns, exact = reference(name, dtype, points)
     with nr.device(device):
-        error = errors(name, ENTRIES[name](*columns), columns, exact)
+        error = errors(name, ENTRIES[name](*columns), columns, exact, device)
     worst, refused = np.nanmax(error), np.isnan(error).sum()
     text = f"{worst:.0e}" if worst <= BOUNDS[dtype] else f"**{worst:.0e}**"
     return text.replace("0e+00", "0") + (f", {refused} NaN" if refused else "")

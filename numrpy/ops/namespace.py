@@ -16,6 +16,8 @@ __all__: list[str] = []
 
 _DESCRIBING = frozenset({"can_cast", "finfo", "iinfo", "result_type", "shares_memory"})
 _CONVERTING = frozenset({"array", "asarray", "astype"})  # they may have to cast before moving
+_GENERATORS = frozenset({"Generator", "default_rng", "PCG64", "Philox", "Threefry", "Xoshiro256"})
+_TAKING_DEVICE = _CONVERTING | _GENERATORS
 
 
 def _is_sparse(kind: object) -> bool:
@@ -34,7 +36,7 @@ def _moved(value: Any, device: Device) -> Any:
 def _bound(function: Callable[..., Any], device: Device) -> Callable[..., Any]:
     @functools.wraps(function, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
-        if function.__name__ in _CONVERTING and kwargs.get("device") is None:
+        if function.__name__ in _TAKING_DEVICE and kwargs.get("device") is None:
             kwargs["device"] = device
         elif function.__name__ not in _DESCRIBING:
             args = tuple([_moved(arg, device) for arg in args])
@@ -58,7 +60,7 @@ class BoundNamespace:
         member = getattr(self._module, name)
         if isinstance(member, ModuleType):
             member = BoundNamespace(member, self._device)
-        elif inspect.isfunction(member) or _is_sparse(member):
+        elif inspect.isfunction(member) or _is_sparse(member) or name in _GENERATORS:
             member = _bound(member, self._device)
         elif member is Stream:
             member = functools.partial(Stream, self._device)

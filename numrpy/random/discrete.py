@@ -96,7 +96,8 @@ class Discrete(Drawing):
         """Random bytes on the host: NumPy's."""
         if (count := layout.as_int("bytes", "length", length)) < 0:
             raise InvalidValueError(f"bytes: length is {count}; it must be at least 0")
-        halves = self._source._draw("bits", (layout.ceil_div(count, 4),), dt.uint32, False)
+        size = max(layout.ceil_div(count, 4), 1)  # NumPy draws even for no bytes
+        halves = self._source._draw("bits", (size,), dt.uint32, False)
         return halves.numpy().astype("<u4", copy=False).tobytes()[:count]
 
     def bernoulli(

@@ -101,16 +101,33 @@ _covariance_root = _CovarianceRoot("_covariance_root")
 _covariance_root.decomposition = _root_by_eigh
 
 
+def _units(cov: Tensor) -> Tensor:
+    """The standard deviations. The largest stands in where a variance is 0 or only rounding."""
+    variances = abs(cov.diagonal(0, -2, -1))
+    own = sqrt(where(variances > 0, variances, 1))
+    rows, columns = own[..., None], own[..., None, :]
+    is_impossible = ((abs(cov) > 1.01 * rows * columns) & (rows <= columns)).any(axis=-1)
+    largest = where(variances > 0, own, 0).max(axis=-1, keepdims=True)
+    return where((is_impossible | (variances == 0)) & (largest > 0), largest, own)
+
+
+def _is_invalid(cov: Tensor, values: Tensor, tol: float) -> bool:
+    slack = tol + tol * abs(values).max(axis=-1, keepdims=True) + 4 * rounding_among(values)
+    return anywhere((values < -slack).any() | (abs(cov - cov.mT) > slack[..., None]).any())
+
+
 def _square_root(cov: Tensor, check_valid: str, tol: float) -> Tensor:
-    root, values = _covariance_root(cov)
-    if check_valid != "ignore":
-        slack = tol + tol * abs(values).max(axis=-1, keepdims=True) + 4 * rounding_among(values)
-        if anywhere((values < -slack).any() | (abs(cov - cov.mT) > slack[..., None]).any()):
-            message = "multivariate_normal: the covariance is not symmetric positive-semidefinite"
-            if check_valid == "raise":
-                raise InvalidValueError(f"{message}; mend it, or raise tol")
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
-    return root  # type: ignore[no-any-return]
+    """From the correlations, or a small variance would be lost in the rounding of a large one."""
+    units = _units(cov)[..., None]
+    correlations = cov / units / units.mT
+    root, values = _covariance_root(correlations)
+    is_suspect = check_valid != "ignore" and _is_invalid(correlations, values, tol)
+    if is_suspect and _is_invalid(cov, _covariance_root(cov)[1], tol):
+        message = "multivariate_normal: the covariance is not symmetric positive-semidefinite"
+        if check_valid == "raise":
+            raise InvalidValueError(f"{message}; mend it, or raise tol")
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return units * root  # type: ignore[no-any-return]
 
 
 class Multivariate(Drawing):

@@ -1,4 +1,4 @@
-"""Runs a function of the scalar IR on NumPy arrays, for maths that must be the GPUs' own.
+"""Runs a function of the scalar IR on NumPy arrays, where the CPU needs the GPUs' own maths.
 
 Each element is a lane. A branch or a loop gathers the lanes that are still in it, so a rare path
 costs little. A value that is the same in every lane stays a NumPy scalar, and is computed once.

@@ -11,7 +11,7 @@ from numrpy.scalar.special import (
     bessel,
     waves,
 )
-from numrpy.special import host
+from numrpy.special import host, host_errors
 from numrpy.special.definition import define
 
 __all__ = ["airy", "i0", "i0e", "i1", "i1e", "j0", "j1", "k0", "k0e", "k1", "k1e", "y0", "y1"]
@@ -162,7 +162,13 @@ def k1e(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
 
 
 def _airy_part(index: int, name: str) -> Elementwise:
-    return define(name, lambda x: waves.airy(x, index >= 2, index % 2), partial(host.airy, index))
+    return define(
+        name,
+        lambda x: waves.airy(x, index >= 2, index % 2),
+        partial(host.airy, index),
+        host_error=host_errors.airy,
+        is_public=False,
+    )
 
 
 _airy = list(map(_airy_part, range(4), ("airy_ai", "airy_aip", "airy_bi", "airy_bip")))

@@ -7,7 +7,7 @@ from numrpy.scalar.special import (
     incomplete_beta,
     incomplete_gamma,
 )
-from numrpy.special import host
+from numrpy.special import host, host_errors
 from numrpy.special.definition import define
 
 __all__ = [
@@ -29,7 +29,7 @@ __all__ = [
 ]
 
 
-_gammainc = define("gammainc", incomplete_gamma.gammainc)
+_gammainc = define("gammainc", incomplete_gamma.gammainc, host_error=host_errors.gamma_tail)
 
 
 def gammainc(a: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -41,7 +41,7 @@ def gammainc(a: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> T
     return _gammainc.binary(a, x, out)
 
 
-_gammaincc = define("gammaincc", incomplete_gamma.gammaincc)
+_gammaincc = define("gammaincc", incomplete_gamma.gammaincc, host_error=host_errors.gamma_tail)
 
 
 def gammaincc(a: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -53,7 +53,9 @@ def gammaincc(a: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> 
     return _gammaincc.binary(a, x, out)
 
 
-_gammaincinv = define("gammaincinv", incomplete_gamma.gammaincinv)
+_gammaincinv = define(
+    "gammaincinv", incomplete_gamma.gammaincinv, host_error=host_errors.gamma_quantile
+)
 
 
 def gammaincinv(a: TensorLike, p: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -65,7 +67,9 @@ def gammaincinv(a: TensorLike, p: TensorLike, /, *, out: Tensor | None = None) -
     return _gammaincinv.binary(a, p, out)
 
 
-_gammainccinv = define("gammainccinv", incomplete_gamma.gammainccinv)
+_gammainccinv = define(
+    "gammainccinv", incomplete_gamma.gammainccinv, host_error=host_errors.gamma_quantile
+)
 
 
 def gammainccinv(a: TensorLike, q: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -103,7 +107,7 @@ def betaincc(
     return _betaincc(a, b, x, out=out)
 
 
-_betaincinv = define("betaincinv", incomplete_beta.betaincinv)
+_betaincinv = define("betaincinv", incomplete_beta.betaincinv, host_error=host_errors.beta_quantile)
 
 
 def betaincinv(
@@ -117,7 +121,7 @@ def betaincinv(
     return _betaincinv(a, b, p, out=out)
 
 
-_chdtr = define("chdtr", incomplete_gamma.chdtr)
+_chdtr = define("chdtr", incomplete_gamma.chdtr, host_error=host_errors.chi_square_tail)
 
 
 def chdtr(df: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -129,7 +133,7 @@ def chdtr(df: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> Ten
     return _chdtr.binary(df, x, out)
 
 
-_chdtrc = define("chdtrc", incomplete_gamma.chdtrc)
+_chdtrc = define("chdtrc", incomplete_gamma.chdtrc, host_error=host_errors.chi_square_tail)
 
 
 def chdtrc(df: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -141,7 +145,7 @@ def chdtrc(df: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> Te
     return _chdtrc.binary(df, x, out)
 
 
-_chdtri = define("chdtri", incomplete_gamma.chdtri)
+_chdtri = define("chdtri", incomplete_gamma.chdtri, host_error=host_errors.gamma_quantile)
 
 
 def chdtri(df: TensorLike, q: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -165,7 +169,7 @@ def stdtr(df: TensorLike, t: TensorLike, /, *, out: Tensor | None = None) -> Ten
     return _stdtr.binary(df, t, out)
 
 
-_stdtrit = define("stdtrit", incomplete_beta.stdtrit, host.stdtrit)
+_stdtrit = define("stdtrit", incomplete_beta.stdtrit, host.stdtrit, host_error=host_errors.quantile)
 
 
 def stdtrit(df: TensorLike, p: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -205,7 +209,7 @@ def fdtrc(
     return _fdtrc(dfn, dfd, x, out=out)
 
 
-_fdtri = define("fdtri", incomplete_beta.fdtri)
+_fdtri = define("fdtri", incomplete_beta.fdtri, host_error=host_errors.beta_quantile)
 
 
 def fdtri(

@@ -6,7 +6,7 @@ from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.scalar.special import beta as scalar_beta
 from numrpy.scalar.special import gamma as scalar_gamma
 from numrpy.scalar.special import zeta as scalar_zeta
-from numrpy.special import host
+from numrpy.special import host, host_errors
 from numrpy.special.definition import define, scipy_special
 
 __all__ = [
@@ -99,8 +99,10 @@ def polygamma(n: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> 
     return _polygamma.binary(n, x, out)
 
 
-_riemann_zeta = define("riemann_zeta", scalar_zeta.riemann_zeta, lambda s: scipy_special().zeta(s))
-_zeta = define("zeta", scalar_zeta.hurwitz_zeta, host.zeta)
+_riemann_zeta = define(
+    "riemann_zeta", scalar_zeta.riemann_zeta, lambda s: scipy_special().zeta(s), is_public=False
+)
+_zeta = define("zeta", scalar_zeta.hurwitz_zeta, host.zeta, is_public=False)
 
 
 def zeta(x: TensorLike, q: TensorLike | None = None, *, out: Tensor | None = None) -> Tensor:
@@ -112,7 +114,7 @@ def zeta(x: TensorLike, q: TensorLike | None = None, *, out: Tensor | None = Non
     return _riemann_zeta.unary(x, out) if q is None else _zeta.binary(x, q, out)
 
 
-_beta = define("beta", scalar_beta.beta)
+_beta = define("beta", scalar_beta.beta, host_error=host_errors.beta)
 
 
 def beta(a: TensorLike, b: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -124,7 +126,7 @@ def beta(a: TensorLike, b: TensorLike, /, *, out: Tensor | None = None) -> Tenso
     return _beta.binary(a, b, out)
 
 
-_betaln = define("betaln", scalar_beta.betaln)
+_betaln = define("betaln", scalar_beta.betaln, host_error=host_errors.betaln)
 
 
 def betaln(a: TensorLike, b: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -136,7 +138,7 @@ def betaln(a: TensorLike, b: TensorLike, /, *, out: Tensor | None = None) -> Ten
     return _betaln.binary(a, b, out)
 
 
-_binom = define("binom", scalar_beta.binom)
+_binom = define("binom", scalar_beta.binom, host_error=host_errors.binom)
 
 
 def binom(n: TensorLike, k: TensorLike, /, *, out: Tensor | None = None) -> Tensor:

@@ -9,7 +9,7 @@ from numrpy.scalar.special import (
     hypergeometric,
     legendre,
 )
-from numrpy.special import host
+from numrpy.special import host, host_errors
 from numrpy.special.definition import define
 
 __all__ = ["eval_legendre", "hyp1f1", "hyp2f1", "lpmv", "sph_harm_y"]
@@ -27,7 +27,7 @@ def hyp1f1(a: TensorLike, b: TensorLike, x: TensorLike, /, *, out: Tensor | None
     return _hyp1f1(a, b, x, out=out)
 
 
-_hyp2f1 = define("hyp2f1", hypergeometric.hyp2f1)
+_hyp2f1 = define("hyp2f1", hypergeometric.hyp2f1, host_error=host_errors.hyp2f1)
 
 
 def hyp2f1(
@@ -46,7 +46,9 @@ def _is_integer(degree: TensorLike) -> bool:
     return isinstance(degree, int) or getattr(degree, "dtype", None) in dt.INTEGERS
 
 
-_eval_legendre = define("eval_legendre", legendre.eval_legendre, host.eval_legendre)
+_eval_legendre = define(
+    "eval_legendre", legendre.eval_legendre, host.eval_legendre, is_public=False
+)
 
 
 def eval_legendre(n: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -58,7 +60,7 @@ def eval_legendre(n: TensorLike, x: TensorLike, /, *, out: Tensor | None = None)
     return _eval_legendre(n, x, out=out, whole=_is_integer(n))
 
 
-_lpmv = define("lpmv", legendre.lpmv, host.lpmv)
+_lpmv = define("lpmv", legendre.lpmv, host.lpmv, is_public=False)
 
 
 def lpmv(m: TensorLike, v: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from numrpy.core.operands import as_tensor
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.ops.mapping import Elementwise
 from numrpy.scalar.special import (
     elliptic,
     waves,
 )
+from numrpy.special import host_errors
 from numrpy.special.definition import define, scipy_special
 
 __all__ = ["ellipe", "ellipk", "ellipkm1", "fresnel"]
@@ -49,12 +51,17 @@ def ellipe(m: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _ellipe.unary(m, out)
 
 
-_fresnel_s = define(
-    "fresnel_s", lambda x: waves.fresnel(x, False), lambda x: scipy_special().fresnel(x)[0]
-)
-_fresnel_c = define(
-    "fresnel_c", lambda x: waves.fresnel(x, True), lambda x: scipy_special().fresnel(x)[1]
-)
+def _fresnel_part(index: int, name: str) -> Elementwise:
+    return define(
+        name,
+        lambda x: waves.fresnel(x, index == 1),
+        lambda x: scipy_special().fresnel(x)[index],
+        host_error=host_errors.fresnel,
+        is_public=False,
+    )
+
+
+_fresnel_s, _fresnel_c = _fresnel_part(0, "fresnel_s"), _fresnel_part(1, "fresnel_c")
 
 
 def fresnel(x: TensorLike, /) -> tuple[Tensor, Tensor]:

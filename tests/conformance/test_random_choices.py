@@ -1,6 +1,7 @@
 """Choices, permutations, vectors and matrices, dropout, and quasi-random points."""
 
 import itertools
+import json
 import math
 from collections import Counter
 from pathlib import Path
@@ -33,6 +34,33 @@ def assert_frequencies(rows, chances):
     assert seen.keys() <= possible.keys()
     expected = np.array(list(possible.values())) * len(rows)
     assert stats.chisquare([seen[key] for key in possible], expected).pvalue > LEAST_P_VALUE
+
+
+def composite_draws():
+    rng, weights = nr.random.default_rng(2024, device="cpu"), [0.1, 0.2, 0.3, 0.4]
+    draws = {
+        "choice": rng.choice(100, 4),
+        "distinct choice": rng.choice(10**6, 4, replace=False),
+        "weighted choice": rng.choice(4, 6, p=weights),
+        "categorical": rng.categorical(weights, 4),
+        "permuted": rng.permuted([[0, 1, 2], [3, 4, 5]], axis=0),
+        "multivariate_normal": rng.multivariate_normal([1, 2], [[4, 1], [1, 1]], 2),
+        "cholesky": rng.multivariate_normal([1, 2], [[4, 1], [1, 1]], 2, method="cholesky"),
+        "wishart": rng.wishart(3, [[4, 1], [1, 1]]),
+        "dirichlet": rng.dirichlet([0.5, 1, 9]),
+        "multinomial": rng.multinomial(1000, [0.1, 0.2, 0.3, 0.15, 0.25]),
+        "multivariate_hypergeometric": rng.multivariate_hypergeometric([50, 9, 300], 100),
+        "dropout": nr.nn.dropout(nr.ones(8, device="cpu"), rng=rng),
+        "latin_hypercube": nr.random.latin_hypercube(2, 2, rng=rng),
+    }
+    return {name: x.ravel().tolist() for name, x in draws.items()}
+
+
+def test_the_streams_never_change():
+    pinned = (Path(__file__).parents[1] / "samples" / "random_composites_v1.json").read_text()
+    drawn = composite_draws()
+    for name, numbers in json.loads(pinned).items():
+        np.testing.assert_allclose(drawn[name], numbers, rtol=1e-11, err_msg=name)
 
 
 def test_permutations_are_the_order_of_the_words(device):
@@ -150,6 +178,17 @@ def test_multivariate_normal(device, method):
 
 
 @pytest.mark.hardware
+def test_a_small_variance_beside_a_large_one(device):
+    rng, spreads = nr.random.default_rng(0), np.array([1e4, 1e-4, 1])
+    correlations = np.array([[1, 0.5, 0], [0.5, 1, -0.5], [0, -0.5, 1]])
+    cov = correlations * np.outer(spreads, spreads)
+    x = rng.multivariate_normal(np.zeros(3), cov, 4000, "raise", dtype=nr.float32).numpy()
+    np.testing.assert_allclose(np.cov((x / spreads).T), correlations, atol=0.1)
+    cov[1], cov[:, 1] = ([1e-9, 1e-30, 1e-9],) * 2  # rounding, around a variance of 0
+    x = rng.multivariate_normal(np.zeros(3), cov, 4000, "raise", dtype=nr.float32).numpy()
+    np.testing.assert_allclose(x.std(0), [1e4, 0, 1], 0.1, 1e-3)
+
+
 def test_a_singular_or_invalid_covariance(device):
     line = np.array([1.0, 2, -3])
     drawn = on_device_and_cpu(

@@ -283,3 +283,12 @@ def test_gradients_reach_location_scale_and_what_dropout_keeps(device):
     wanted = [x, twin.standard_normal(33, "f4"), nr.nn.dropout(x, rng=twin)]
     got = nr.autograd.grad(total, (0, 1, 2))(x, x, x)
     assert [each.tolist() for each in got] == [each.tolist() for each in wanted]
+
+
+def test_a_bound_namespace_makes_its_generators_on_its_device(device):
+    random = nr.Tensor.on(device).random
+    with nr.device("cpu"):
+        made = [random.Philox(1), random.PCG64(1), random.Threefry(key=1), random.Xoshiro256(1)]
+        made += [random.default_rng(1), random.default_rng(nr.random.default_rng(1))]
+        made.append(random.Generator(nr.random.Philox(1)))
+    assert [each.device for each in made] == [device] * len(made)

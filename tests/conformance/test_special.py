@@ -4,20 +4,19 @@ import itertools
 import math
 from pathlib import Path
 
+import mpmath
 import numpy as np
 import pytest
 import scipy.special as sp
 
 import numrpy as nr
+from tests.conformance.cases.special import SPECIAL_OPS
 from tests.support import values
 from tests.support.compare import Expected
 from tests.support.process import run_python
 from tests.support.special_functions import BOUNDS, ENTRIES, errors, reference
 
 POINTS = 24
-# Where SciPy itself is off by more than the bound, in float64.
-SCIPY_BOUND = 1e-8
-SCIPY_LOSES = ("airy", "beta", "binom", "eval_legendre", "fdtr", "fresnel", "hyp", "lpmv")
 # The software adapter takes seconds to compile each of these. Others here share their code.
 SHARING = "betaincc chdtr chdtrc chdtri fdtr fdtrc fdtri gammaincc gammainccinv stdtrit".split()
 SHARING += ["eval_legendre, any degree", "lpmv, any degree"]
@@ -35,9 +34,7 @@ def test_against_mpmath(device, name, dtype):
     with nr.forbid_transfers():
         got = ENTRIES[name](*columns)
     assert got.real.dtype == dtype
-    error, bound = errors(name, got, columns, exact), BOUNDS[dtype]
-    if device.backend == "cpu" and name.startswith(SCIPY_LOSES):
-        bound = max(bound, SCIPY_BOUND)
+    error, bound = errors(name, got, columns, exact, device), BOUNDS[dtype]
     worst = np.argmax(error)
     assert error[worst] <= bound, f"{got[worst]} instead of {exact[worst]} at {columns[:, worst]}"
 
@@ -50,6 +47,38 @@ def test_poles_limits_and_invalid_input(gpu, name, dtype):
     with nr.device("cpu"):
         expected = entry(*columns)
     np.testing.assert_allclose(entry(*columns), expected, 100 * BOUNDS[dtype], BOUNDS[dtype] / 10)
+
+
+@pytest.mark.parametrize(
+    ("name", "point"),
+    [
+        ("beta", (9.4283, 72624.0)),
+        ("betaln", (0.11728, 94972.0)),
+        ("binom", (1.9922, 81460.5)),
+        ("beta", (-29.569, -8.4310001)),
+        ("gammainc", (1945.5, 993.86)),
+        ("betaincinv", (2.0431, 0.018645, 1.1669e-36)),
+        ("airy[0]", (-31326.0,)),
+        ("airy[3]", (-1e9,)),
+        ("fresnel[1]", (1.578e8 + 0.3,)),
+        ("hyp2f1", (9.0, -9.0, 1.0, 0.99977)),
+        ("hyp2f1", (-8.0, 8.0, 7.0, 0.99894)),
+    ],
+)
+def test_where_scipy_loses_digits(device, name, point):
+    with mpmath.workdps(50):
+        exact = float(ENTRIES[name].oracle(*map(mpmath.mpf, point)))
+    assert ENTRIES[name](*np.repeat(np.c_[[*point]], 2, axis=1)) == pytest.approx(exact, 1e-12, 0)
+
+
+@pytest.mark.hardware
+def test_quantiles_that_scipy_does_not_reach(device):
+    assert float(nr.special.stdtrit(1.0, 1e-200)) == pytest.approx(-1e200 / math.pi, 1e-12)
+    assert float(nr.special.stdtrit(0.01, 1e-9)) == -math.inf
+    assert float(nr.special.fdtri(0.07, 1606.0, 3e-12)) < 1e-308
+    a, b, p = 1.03977242, 0.0325296553, 7.66157393e-18
+    exact = (p * a * sp.beta(a, b)) ** (1 / a)  # the first term of the series
+    assert float(nr.special.betaincinv(a, b, p)) == pytest.approx(exact, 1e-12, 0)
 
 
 def test_whole_results_are_exact(device):
@@ -69,8 +98,6 @@ def test_subnormal_arguments(gpu):
 
 
 def test_lost_digits_give_nan_and_never_a_wrong_number(gpu, rng):
-    import mpmath
-
     a, b, x = rng.uniform(-60, 60, (3, 150)).astype(np.float32)
     got = nr.special.hyp1f1(a, b, x).numpy()
     exact = np.array([float(mpmath.hyp1f1(*map(float, row))) for row in zip(a, b, x, strict=True)])
@@ -104,6 +131,41 @@ def test_other_dtypes_compute_in_floats_and_round_once(device, dtype, result):
     exact = sp.erfc(x.astype(np.float64) if dtype != nr.int32 else x.clip(-9, 9))
     ulps = 0.51 if result in values.NARROW else 40
     Expected(exact, result, ulps, slack=1e-36).check(nr.special.erfc(x))
+
+
+@pytest.mark.hardware
+@pytest.mark.parametrize(("turn", "op"), list(enumerate(sorted(SPECIAL_OPS))))
+def test_every_table_entry(device, turn, op):
+    """Against the float that it computes in. On a GPU, each op takes its turn of the dtypes."""
+    entry = ENTRIES[op.removeprefix("special.")]
+    arity = len(reference(entry.name, nr.float32, POINTS)[0])
+    table, real = nr.dispatch_table(), [each for each in values.ALL if each.kind != "c"]
+    assert [each for each in values.ALL if (op, each, device.backend) in table] == real
+    others = [each for each in real if each not in BOUNDS]
+    for dtype in others if device == "cpu" else [others[turn % len(others)]]:
+        columns = np.array(list(itertools.product((0, 0.5, 1, 3), repeat=arity))).T.astype(dtype)
+        got = entry.function(*columns.copy()).numpy()
+        wanted = nr.exp(nr.empty(0, dtype)).dtype
+        working = nr.float64 if wanted == nr.float64 else nr.float32
+        expected = entry.function(*columns.astype(working, "C")).numpy()
+        if got.dtype.kind != "c":
+            expected = values.quietly(expected.astype, wanted)
+        assert got.dtype == expected.dtype
+        ulp = 2.0**-7 if wanted.itemsize < 4 else 0  # the CPU rounds straight from float64
+        np.testing.assert_allclose(got.astype(complex), expected.astype(complex), ulp)
+    with pytest.raises(nr.UnsupportedDTypeError, match=op):
+        entry.function(*[nr.ones(2, nr.complex64)] * arity)
+
+
+def test_a_kernel_can_be_replaced(device):
+    key = "special.xlogy", nr.float32, device.backend
+    builtin, x = nr.dispatch_table()[key], nr.ones(3, nr.float32)
+    register = nr.register_kernel(key[0], dtypes=key[1], backend=key[2])
+    register(lambda x, y: x + y)
+    try:
+        assert nr.special.xlogy(x, 2).tolist() == [3, 3, 3]
+    finally:
+        register(builtin)
 
 
 def test_operands_broadcast_and_fill_out(device, rng):

@@ -63,6 +63,7 @@ class Entry:
     part: int | None = None  # of several results
     integers: int = 0  # how many leading arguments are passed as int16
     variant: str = ""
+    host_domain: Callable | None = None  # where the CPU meets the bound of float64
 
     @property
     def name(self):
@@ -94,8 +95,13 @@ def reference(name, dtype, count):
     return columns[:, known], values[known] if values[known].imag.any() else values[known].real
 
 
-def errors(name, got, columns, values):
-    """Relative to the value, or to the floor near a zero. NaN where `got` is."""
+def errors(name, got, columns, values, device=None):
+    """Relative to the value, or to the floor near a zero. NaN where `got` is.
+
+    It is 0 outside the domain that docs/special.md states for the device.
+    """
+    domain = ENTRIES[name].host_domain if device == "cpu" and got.dtype == nr.float64 else None
+    is_outside = domain is not None and ~domain(*columns)
     underflow = np.finfo(got.dtype).tiny * 1e3
     with np.errstate(all="ignore"):
         scale = np.maximum(np.abs(values), ENTRIES[name].floor(*columns.astype(np.float64)))
@@ -103,7 +109,7 @@ def errors(name, got, columns, values):
         error = np.where(np.isnan(error) & ~np.isnan(got), np.inf, error)
         both_overflow = np.isinf(got) & (got == values.astype(got.dtype))
         both_underflow = np.maximum(np.abs(got), np.abs(values)) < underflow
-        return np.where(both_overflow | both_underflow, 0, error)
+        return np.where(both_overflow | both_underflow | is_outside, 0, error)
 
 
 def _off_poles(draw):
@@ -308,6 +314,7 @@ entry(
     partial(mp.hyp1f1, zeroprec=500),
     lambda d: (_parameter(d), _lower_parameter(d), d.mixed(d.between(-50, 50), -d.powers(-3, 6))),
     edges=(0, 0.25, 1, 3, -1, -1.5, -2, np.nan),
+    host_domain=lambda a, b, x: b > 0,
 )
 entry(
     nr.special.hyp2f1,
@@ -319,6 +326,9 @@ entry(
         d.mixed(d.between(-1, 1), -d.powers(0, 6), 1 - d.powers(-6, 0)),
     ),
     edges=(0.25, 1, 3, -1.5),
+    host_domain=lambda a, b, c, x: (
+        ((c > 0) & (np.abs(x) <= 0.5)) | (a == np.rint(a)) & (a <= 0) | (b == np.rint(b)) & (b <= 0)
+    ),
 )
 entry(
     nr.special.eval_legendre,
@@ -351,6 +361,7 @@ entry(
     _legendre_envelope,
     edges=(0, 0.5, 1, -1, -0.25),
     variant=", any degree",
+    host_domain=lambda m, v, x: v <= 10,
 )
 entry(
     nr.special.sph_harm_y,

@@ -10,6 +10,7 @@ import numrpy as nr
 from numrpy.backends.cuda import tensor_map
 from numrpy.core import device as devices
 from tests.conformance.cases import CASES
+from tests.conformance.cases.special import SPECIAL_OPS
 from tests.conformance.test_cases import map_arrays, public_function
 from tests.support import values
 from tests.support.compile_only import CompileOnlyRuntime
@@ -53,7 +54,7 @@ def test_every_kernel_file(card):
 def sample_of_the_table():
     """Each op in its widest dtype and three others, which rotate through all the rest."""
     table, turns = nr.dispatch_table(), itertools.count()
-    for name in sorted({op for op, _, _ in table}):
+    for name in sorted({op for op, _, _ in table} - SPECIAL_OPS):
         dtypes = [dtype for dtype in values.ALL if (name, dtype, "cuda") in table]
         if name == "matmul":
             dtypes = [nr.bool, *values.INTEGERS]  # cuBLAS has the others
@@ -69,7 +70,7 @@ SAMPLE = list(sample_of_the_table())
 def test_the_sample_covers_every_op_dtype_and_card():
     capabilities, names, dtypes = map(set, zip(*SAMPLE, strict=True))
     assert (capabilities, dtypes) == (set(CAPABILITIES), set(values.ALL))
-    assert names == {op for op, _, _ in nr.dispatch_table()}
+    assert names == {op for op, _, _ in nr.dispatch_table()} - SPECIAL_OPS  # which have a workload
 
 
 @pytest.mark.parametrize(("card", "name", "dtype"), SAMPLE, indirect=["card"], ids=str)

@@ -55,14 +55,14 @@ def _log_ndtr_slope(x: Tensor, y: Tensor) -> Tensor:
     return where(is_left, left, exp(where(is_left, 0, x * x * -0.5 - y)) / ROOT_TAU)
 
 
-slopes("_special.erf", lambda g, a: g * exp(-a * a) * (2 / _ROOT_PI))
-slopes("_special.erfc", lambda g, a: g * exp(-a * a) * (-2 / _ROOT_PI))
-slopes("_special.erfcx", lambda g, a, y: g * _erfcx_slope(a, y))
-slopes("_special.erfinv", lambda g, y: g * exp(y * y) * (_ROOT_PI / 2))
-slopes("_special.erfcinv", lambda g, y: g * exp(y * y) * (-_ROOT_PI / 2))
-slopes("_special.ndtr", lambda g, a: g * exp(a * a * -0.5) / ROOT_TAU)
-slopes("_special.log_ndtr", lambda g, a, y: g * _log_ndtr_slope(a, y))
-slopes("_special.ndtri", lambda g, y: g * exp(y * y * 0.5) * ROOT_TAU)
+slopes("special.erf", lambda g, a: g * exp(-a * a) * (2 / _ROOT_PI))
+slopes("special.erfc", lambda g, a: g * exp(-a * a) * (-2 / _ROOT_PI))
+slopes("special.erfcx", lambda g, a, y: g * _erfcx_slope(a, y))
+slopes("special.erfinv", lambda g, y: g * exp(y * y) * (_ROOT_PI / 2))
+slopes("special.erfcinv", lambda g, y: g * exp(y * y) * (-_ROOT_PI / 2))
+slopes("special.ndtr", lambda g, a: g * exp(a * a * -0.5) / ROOT_TAU)
+slopes("special.log_ndtr", lambda g, a, y: g * _log_ndtr_slope(a, y))
+slopes("special.ndtri", lambda g, y: g * exp(y * y * 0.5) * ROOT_TAU)
 
 
 def _rgamma_slope(x: Tensor, y: Tensor) -> Tensor:
@@ -85,25 +85,25 @@ def _digamma_rise(x: Tensor, step: Tensor) -> Tensor:
     return where(is_far, far, special.digamma(x + step) - special.digamma(x))
 
 
-slopes("_special.gamma", lambda g, a, y: g * y * special.digamma(a))
-slopes("_special.gammaln", lambda g, a: g * special.digamma(a))
-general("_special.gammasgn", ZERO)
-slopes("_special.rgamma", lambda g, a, y: g * _rgamma_slope(a, y))
-slopes("_special.digamma", lambda g, a: g * special.polygamma(1, a))
-slopes("_special.polygamma", None, lambda g, a, b: g * special.polygamma(a + 1, b))
+slopes("special.gamma", lambda g, a, y: g * y * special.digamma(a))
+slopes("special.gammaln", lambda g, a: g * special.digamma(a))
+general("special.gammasgn", ZERO)
+slopes("special.rgamma", lambda g, a, y: g * _rgamma_slope(a, y))
+slopes("special.digamma", lambda g, a: g * special.polygamma(1, a))
+slopes("special.polygamma", None, lambda g, a, b: g * special.polygamma(a + 1, b))
 slopes("_special.zeta", None, lambda g, a, b: -g * a * special.zeta(a + 1, b))
 slopes(
-    "_special.beta",
+    "special.beta",
     lambda g, a, b, y: -g * y * _digamma_rise(a, b),
     lambda g, a, b, y: -g * y * _digamma_rise(b, a),
 )
 slopes(
-    "_special.betaln",
+    "special.betaln",
     lambda g, a, b: -g * _digamma_rise(a, b),
     lambda g, a, b: -g * _digamma_rise(b, a),
 )
 slopes(
-    "_special.binom",
+    "special.binom",
     lambda g, a, b, y: g * y * _digamma_rise(a - b + 1, b),
     lambda g, a, b, y: g * y * _digamma_rise(b + 1, a - 2 * b),
 )
@@ -132,18 +132,18 @@ def _i1e_slope(x: Tensor, y: Tensor) -> Tensor:
     return _scaled_slope(x, 1, True, near)
 
 
-slopes("_special.j0", lambda g, a: -g * special.j1(a))
-slopes("_special.j1", lambda g, a, y: g * (special.j0(a) - _over_argument(a, y, -1)))
-slopes("_special.y0", lambda g, a: -g * special.y1(a))
-slopes("_special.y1", lambda g, a, y: g * (special.y0(a) - y / a))
-slopes("_special.i0", lambda g, a: g * special.i1(a))
-slopes("_special.i1", lambda g, a, y: g * (special.i0(a) - _over_argument(a, y, 1)))
-slopes("_special.k0", lambda g, a: -g * special.k1(a))
-slopes("_special.k1", lambda g, a, y: -g * (special.k0(a) + y / a))
-slopes("_special.i0e", lambda g, a, y: g * _scaled_slope(a, 0, True, special.i1e(a) - sign(a) * y))
-slopes("_special.i1e", lambda g, a, y: g * _i1e_slope(a, y))
-slopes("_special.k0e", lambda g, a, y: g * _scaled_slope(a, 0, False, y - special.k1e(a)))
-slopes("_special.k1e", lambda g, a, y: g * _scaled_slope(a, 1, False, y - special.k0e(a) - y / a))
+slopes("special.j0", lambda g, a: -g * special.j1(a))
+slopes("special.j1", lambda g, a, y: g * (special.j0(a) - _over_argument(a, y, -1)))
+slopes("special.y0", lambda g, a: -g * special.y1(a))
+slopes("special.y1", lambda g, a, y: g * (special.y0(a) - y / a))
+slopes("special.i0", lambda g, a: g * special.i1(a))
+slopes("special.i1", lambda g, a, y: g * (special.i0(a) - _over_argument(a, y, 1)))
+slopes("special.k0", lambda g, a: -g * special.k1(a))
+slopes("special.k1", lambda g, a, y: -g * (special.k0(a) + y / a))
+slopes("special.i0e", lambda g, a, y: g * _scaled_slope(a, 0, True, special.i1e(a) - sign(a) * y))
+slopes("special.i1e", lambda g, a, y: g * _i1e_slope(a, y))
+slopes("special.k0e", lambda g, a, y: g * _scaled_slope(a, 0, False, y - special.k1e(a)))
+slopes("special.k1e", lambda g, a, y: g * _scaled_slope(a, 1, False, y - special.k0e(a) - y / a))
 
 slopes("_special.airy_ai", lambda g, a: g * _airy[1](a))
 slopes("_special.airy_aip", lambda g, a: g * a * _airy[0](a))
@@ -165,11 +165,9 @@ def _ellipk_slope(m: Tensor, complement: Tensor, y: Tensor) -> Tensor:
     return _elliptic_slope(m, 0.5, special.ellipe(m) / complement - y, 2 * m)
 
 
-slopes("_special.ellipk", lambda g, a, y: g * _ellipk_slope(a, 1 - a, y))
-slopes("_special.ellipkm1", lambda g, a, y: -g * _ellipk_slope(1 - a, a, y))
-slopes(
-    "_special.ellipe", lambda g, a, y: g * _elliptic_slope(a, -0.5, y - special.ellipk(a), 2 * a)
-)
+slopes("special.ellipk", lambda g, a, y: g * _ellipk_slope(a, 1 - a, y))
+slopes("special.ellipkm1", lambda g, a, y: -g * _ellipk_slope(1 - a, a, y))
+slopes("special.ellipe", lambda g, a, y: g * _elliptic_slope(a, -0.5, y - special.ellipk(a), 2 * a))
 
 
 def _weighted_reciprocal(weight: Tensor, x: Tensor) -> Tensor:
@@ -185,23 +183,23 @@ def _boxcox_by_power(x: Tensor, power: Tensor, y: Tensor) -> Tensor:
     return where(is_near, near, (special.xlogy(x**power, x) - y) / where(is_near, 1, power))
 
 
-slopes("_special.expit", lambda g, a, y: g * y * special.expit(-a))
-slopes("_special.log_expit", lambda g, a: g * special.expit(-a))
-slopes("_special.logit", lambda g, a: g / (a * (1 - a)))
-slopes("_special.xlogy", lambda g, b: g * log(b), lambda g, a, b: g * _weighted_reciprocal(a, b))
+slopes("special.expit", lambda g, a, y: g * y * special.expit(-a))
+slopes("special.log_expit", lambda g, a: g * special.expit(-a))
+slopes("special.logit", lambda g, a: g / (a * (1 - a)))
+slopes("special.xlogy", lambda g, b: g * log(b), lambda g, a, b: g * _weighted_reciprocal(a, b))
 slopes(
-    "_special.xlog1py",
+    "special.xlog1py",
     lambda g, b: g * log1p(b),
     lambda g, a, b: g * _weighted_reciprocal(a, 1 + b),
 )
-slopes("_special.entr", lambda g, a: -g * (1 + log(a)))
+slopes("special.entr", lambda g, a: -g * (1 + log(a)))
 slopes(
-    "_special.rel_entr",
+    "special.rel_entr",
     lambda g, a, b: g * (1 + log(a / b)),
     lambda g, a, b: -g * _weighted_reciprocal(a, b),
 )
 slopes(
-    "_special.boxcox",
+    "special.boxcox",
     lambda g, a, b: g * a ** (b - 1),
     lambda g, a, b, y: g * _boxcox_by_power(a, b, y),
 )

@@ -54,21 +54,21 @@ def _f_density(dfn: Tensor, dfd: Tensor, x: Tensor) -> Tensor:
     return where(x == math.inf, 0, density * ratio * complement * complement)
 
 
-slopes("_special.gammainc", None, lambda g, a, b: g * _gamma_density(a, b))
-slopes("_special.gammaincc", None, lambda g, a, b: -g * _gamma_density(a, b))
-slopes("_special.gammaincinv", None, lambda g, a, y: g / _gamma_density(a, y))
-slopes("_special.gammainccinv", None, lambda g, a, y: -g / _gamma_density(a, y))
-slopes("_special.chdtr", None, lambda g, a, b: g * _chi_square_density(a, b))
-slopes("_special.chdtrc", None, lambda g, a, b: -g * _chi_square_density(a, b))
-slopes("_special.chdtri", None, lambda g, a, y: -g / _chi_square_density(a, y))
-slopes("_special.stdtr", None, lambda g, a, b: g * _t_density(a, b))
-slopes("_special.stdtrit", None, lambda g, a, y: g / _t_density(a, y))
-slopes("_special.betainc", None, None, lambda g, a, b, c: g * _beta_density(a, b, c, 1 - c))
-slopes("_special.betaincc", None, None, lambda g, a, b, c: -g * _beta_density(a, b, c, 1 - c))
-slopes("_special.betaincinv", None, None, lambda g, a, b, y: g / _beta_density(a, b, y, 1 - y))
-slopes("_special.fdtr", None, None, lambda g, a, b, c: g * _f_density(a, b, c))
-slopes("_special.fdtrc", None, None, lambda g, a, b, c: -g * _f_density(a, b, c))
-slopes("_special.fdtri", None, None, lambda g, a, b, y: g / _f_density(a, b, y))
+slopes("special.gammainc", None, lambda g, a, b: g * _gamma_density(a, b))
+slopes("special.gammaincc", None, lambda g, a, b: -g * _gamma_density(a, b))
+slopes("special.gammaincinv", None, lambda g, a, y: g / _gamma_density(a, y))
+slopes("special.gammainccinv", None, lambda g, a, y: -g / _gamma_density(a, y))
+slopes("special.chdtr", None, lambda g, a, b: g * _chi_square_density(a, b))
+slopes("special.chdtrc", None, lambda g, a, b: -g * _chi_square_density(a, b))
+slopes("special.chdtri", None, lambda g, a, y: -g / _chi_square_density(a, y))
+slopes("special.stdtr", None, lambda g, a, b: g * _t_density(a, b))
+slopes("special.stdtrit", None, lambda g, a, y: g / _t_density(a, y))
+slopes("special.betainc", None, None, lambda g, a, b, c: g * _beta_density(a, b, c, 1 - c))
+slopes("special.betaincc", None, None, lambda g, a, b, c: -g * _beta_density(a, b, c, 1 - c))
+slopes("special.betaincinv", None, None, lambda g, a, b, y: g / _beta_density(a, b, y, 1 - y))
+slopes("special.fdtr", None, None, lambda g, a, b, c: g * _f_density(a, b, c))
+slopes("special.fdtrc", None, None, lambda g, a, b, c: -g * _f_density(a, b, c))
+slopes("special.fdtri", None, None, lambda g, a, b, y: g / _f_density(a, b, y))
 
 
 def _hyp1f1(g: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
@@ -79,8 +79,8 @@ def _hyp2f1(g: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tensor) -> Tensor:
     return g * (a * b / c) * special.hyp2f1(a + 1, b + 1, c + 1, where(a * b == 0, 0, d))
 
 
-slopes("_special.hyp1f1", None, None, _hyp1f1)
-slopes("_special.hyp2f1", None, None, None, _hyp2f1)
+slopes("special.hyp1f1", None, None, _hyp1f1)
+slopes("special.hyp2f1", None, None, None, _hyp2f1)
 
 
 def _legendre(g: Tensor, a: Tensor, b: Tensor, y: Tensor, whole: bool) -> Tensor:
@@ -123,7 +123,7 @@ def _harmonic_by_polar_angle(g: Tensor, operands: tuple[Any, ...]) -> Tensor:
 
 
 general(
-    "_special.sph_harm_y",
+    "special.sph_harm_y",
     None,
     None,
     _harmonic_by_polar_angle,

@@ -11,6 +11,8 @@ tested_apart(
     "support/special_functions.py",
     " ".join(f"special.{name}" for name in nr.special.__all__ if name not in ("logsumexp", "psi")),
 )
+# test_special.py holds each of these in every dtype. As cases they would be thousands of shaders.
+SPECIAL_OPS = {name for name, _, _ in nr.dispatch_table() if name.startswith("special.")}
 
 
 def _samples(rng, dtype):
