@@ -1,5 +1,6 @@
 """Special functions: against mpmath inside their domains, and against SciPy at the edges."""
 
+import inspect
 import itertools
 import math
 from pathlib import Path
@@ -20,6 +21,11 @@ POINTS = 24
 # The software adapter takes seconds to compile each of these. Others here share their code.
 SHARING = "betaincc chdtr chdtrc chdtri fdtr fdtrc fdtri gammaincc gammainccinv stdtrit".split()
 SHARING += ["eval_legendre, any degree", "lpmv, any degree"]
+
+
+def at(name, *point):
+    """In `float64`, by the kernel that the other tests compile."""
+    return ENTRIES[name](*(np.full(POINTS, x, np.float64) for x in point))[0]
 
 
 def entries():
@@ -68,17 +74,17 @@ def test_poles_limits_and_invalid_input(gpu, name, dtype):
 def test_where_scipy_loses_digits(device, name, point):
     with mpmath.workdps(50):
         exact = float(ENTRIES[name].oracle(*map(mpmath.mpf, point)))
-    assert ENTRIES[name](*np.repeat(np.c_[[*point]], 2, axis=1)) == pytest.approx(exact, 1e-12, 0)
+    assert at(name, *point) == pytest.approx(exact, 1e-12, 0)
 
 
 @pytest.mark.hardware
 def test_quantiles_that_scipy_does_not_reach(device):
-    assert float(nr.special.stdtrit(1.0, 1e-200)) == pytest.approx(-1e200 / math.pi, 1e-12)
-    assert float(nr.special.stdtrit(0.01, 1e-9)) == -math.inf
-    assert float(nr.special.fdtri(0.07, 1606.0, 3e-12)) < 1e-308
+    assert at("stdtrit", 1, 1e-200) == pytest.approx(-1e200 / math.pi, 1e-12)
+    assert at("stdtrit", 0.01, 1e-9) == -math.inf
+    assert at("fdtri", 0.07, 1606, 3e-12) < 1e-308
     a, b, p = 1.03977242, 0.0325296553, 7.66157393e-18
     exact = (p * a * sp.beta(a, b)) ** (1 / a)  # the first term of the series
-    assert float(nr.special.betaincinv(a, b, p)) == pytest.approx(exact, 1e-12, 0)
+    assert at("betaincinv", a, b, p) == pytest.approx(exact, 1e-12, 0)
 
 
 def test_whole_results_are_exact(device):
@@ -136,13 +142,14 @@ def test_other_dtypes_compute_in_floats_and_round_once(device, dtype, result):
 @pytest.mark.hardware
 @pytest.mark.parametrize(("turn", "op"), list(enumerate(sorted(SPECIAL_OPS))))
 def test_every_table_entry(device, turn, op):
-    """Against the float that it computes in. On a GPU, each op takes its turn of the dtypes."""
+    """Against the float that it computes in. Casts are shared, so a GPU takes each dtype once."""
     entry = ENTRIES[op.removeprefix("special.")]
-    arity = len(reference(entry.name, nr.float32, POINTS)[0])
+    arity = len(inspect.signature(entry.function).parameters) - 1  # without `out`
     table, real = nr.dispatch_table(), [each for each in values.ALL if each.kind != "c"]
     assert [each for each in values.ALL if (op, each, device.backend) in table] == real
     others = [each for each in real if each not in BOUNDS]
-    for dtype in others if device == "cpu" else [others[turn % len(others)]]:
+    own = [dtype for place, dtype in enumerate(others) if 4 * place == turn]
+    for dtype in others if device == "cpu" else own:
         columns = np.array(list(itertools.product((0, 0.5, 1, 3), repeat=arity))).T.astype(dtype)
         got = entry.function(*columns.copy()).numpy()
         wanted = nr.exp(nr.empty(0, dtype)).dtype

@@ -76,7 +76,7 @@ def _with_limits(a: Value, b: Value, result: Value, vanishing: float) -> Value:
 
 @function
 def _moderate_beta(a: Value, b: Value) -> Value:
-    """`_positive_beta` where nothing leaves the range of a float, with few wide steps."""
+    """`_positive_beta` in few wide steps, where nothing leaves the range of a float."""
     total, lost = two_sum(a, b)
     log_total = log_pair(total)
 
