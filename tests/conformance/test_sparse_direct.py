@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 import numrpy as nr
-from numrpy.sparse import coo_array, csc_array, csr_array, linalg
+from numrpy.sparse import coo_array, csc_array, csr_array
 from numrpy.sparse.linalg import lu as lu_module
 from numrpy.sparse.linalg import splu, spqr, spqr_solve, spsolve, spsolve_triangular
 from numrpy.sparse.linalg.fill import filled_by_elimination
@@ -47,7 +47,7 @@ def assert_factors(lu, a):
 @pytest.mark.parametrize(("dtype", "kind"), SAMPLES)
 def test_lu_and_its_refactorization(device, dtype, kind, monkeypatch):
     a = needing_pivots(kind, 196, dtype)
-    lu = splu(csr_array(a))
+    lu = nr.sparse.linalg.splu(csr_array(a))
     assert np.array_equal(lu.perm_r.numpy(), scipy.sparse.linalg.splu(a.tocsc()).perm_r)
     assert_factors(lu, a)
     changed = a.copy()
@@ -120,16 +120,16 @@ def test_spsolve_takes_and_returns_what_scipy_does(device, monkeypatch):
     for stored in (csr_array(untidy(a)), csc_array(a), coo_array(a), a):
         assert_close(spsolve(stored, b), scipy.sparse.linalg.spsolve(a, b))
     for column in (b[:, 0], b[:, :1], sparse.csc_array(b[:, :1])):
-        x = spsolve(csr_array(a), column, "MMD_AT_PLUS_A")
+        x = nr.sparse.linalg.spsolve(csr_array(a), column, "MMD_AT_PLUS_A")
         assert_close(x, scipy.sparse.linalg.spsolve(a, column))
     monkeypatch.setattr(lu_module, "_BLOCK", 80)
-    x = spsolve(csr_array(a), csr_array(b))
+    x = nr.sparse.linalg.spsolve(csr_array(a), csr_array(b))
     assert (x.format, x.device) == ("csr", device)
     assert_close(x.toarray(), scipy.sparse.linalg.spsolve(a, b))
 
 
 @pytest.mark.hardware
-@pytest.mark.parametrize("factor", [splu, spqr, linalg.ilu0])
+@pytest.mark.parametrize("factor", [splu, spqr, nr.sparse.linalg.ilu0])
 def test_dtypes_promote(device, factor):
     a = np.array([[2, 1], [1, 4]])
     for stored, b, dtype in [("i4", "i8", "f8"), ("f2", "f2", "f4"), ("f4", "c8", "c8")]:
@@ -148,7 +148,7 @@ def test_bad_arguments_are_refused(device):
         ("trans", lambda: splu(a).solve([1, 2], "C")),
         ("entries that were analysed", lambda: splu(a).refactor(matrix([0, 1], [1, 0]))),
         ("more columns", lambda: spqr(csr_array((2, 3)))),
-        ("perm_type", lambda: linalg.maximum_bipartite_matching(a, "both")),
+        ("perm_type", lambda: nr.sparse.linalg.maximum_bipartite_matching(a, "both")),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
@@ -160,13 +160,16 @@ def test_empty_matrices(device):
         assert factor(nothing).refactor(nothing).solve(np.ones(0, "f")).shape == (0,)
         assert factor(matrix([2])).solve(np.ones((1, 0), "f")).shape == (1, 0)
     assert spsolve(nothing, np.ones(0, "f")).shape == (0,)
-    assert spqr_solve(csr_array((3, 0), dtype="f"), np.ones(3, "f")).shape == (0,)
-    assert spqr_solve(csr_array((0, 2), dtype="f"), np.ones(0, "f")).tolist() == [0, 0]
+    assert nr.sparse.linalg.spqr_solve(csr_array((3, 0), dtype="f"), np.ones(3, "f")).shape == (0,)
+    assert nr.sparse.linalg.spqr_solve(csr_array((0, 2), dtype="f"), np.ones(0, "f")).tolist() == [
+        0,
+        0,
+    ]
     for a in (nothing, csr_array((3, 3))):
-        for order in (linalg.amd, linalg.colamd):
+        for order in (nr.sparse.linalg.amd, nr.sparse.linalg.colamd):
             assert sorted(order(a).tolist()) == list(range(a.shape[0]))
-        assert linalg.structural_rank(a) == 0
-        assert linalg.maximum_bipartite_matching(a).tolist() == [-1] * a.shape[0]
+        assert nr.sparse.linalg.structural_rank(a) == 0
+        assert nr.sparse.linalg.maximum_bipartite_matching(a).tolist() == [-1] * a.shape[0]
 
 
 def tall(kind, size, dtype):
@@ -178,7 +181,7 @@ def tall(kind, size, dtype):
 @pytest.mark.parametrize(("dtype", "kind"), SAMPLES)
 def test_qr_agrees_with_the_dense_one(device, dtype, kind):
     a = tall(kind, 100, dtype)
-    qr = spqr(csr_array(untidy(-a))).refactor(a)
+    qr = nr.sparse.linalg.spqr(csr_array(untidy(-a))).refactor(a)
     dense = a.toarray().astype(complex)
     ordered, r = dense[:, qr.perm.numpy()], qr.R.to_scipy().toarray()
     assert_close(abs(r), abs(np.linalg.qr(ordered, "r")))
@@ -232,13 +235,13 @@ def fill(a):
 def test_orderings_lower_the_fill(device, kind):
     shuffle = np.random.default_rng(0).permutation(400)
     a = abs(scattered(kind, 400, np.float32))[shuffle][:, shuffle]
-    order = linalg.amd(csc_array(a))
+    order = nr.sparse.linalg.amd(csc_array(a))
     assert order.device == device
     order, symmetric = order.numpy(), a + a.T
     assert np.array_equal(np.sort(order), np.arange(400))
     assert fill(symmetric[order][:, order]) < 0.6 * fill(symmetric)
     for part in (a, a[:300], a[:, :300]):
-        order = linalg.colamd(coo_array(part)).numpy()
+        order = nr.sparse.linalg.colamd(coo_array(part)).numpy()
         assert np.array_equal(np.sort(order), np.arange(part.shape[1]))
         assert fill(part[:, order].T @ part[:, order]) < 0.8 * fill(part.T @ part)
 
@@ -248,9 +251,9 @@ def test_matchings_agree_with_scipy(device, shape):
     a = sparse.random_array(shape, density=0.03, format="csr", dtype="f", rng=0)
     a.data[::3] = 0
     for stored in (csr_array(untidy(a)), csc_array(a)):
-        assert linalg.structural_rank(stored) == csgraph.structural_rank(a)
+        assert nr.sparse.linalg.structural_rank(stored) == csgraph.structural_rank(a)
         for side, turned in [("row", a.T), ("column", a)]:
-            matching = linalg.maximum_bipartite_matching(stored, side).tolist()
+            matching = nr.sparse.linalg.maximum_bipartite_matching(stored, side).tolist()
             pairs = {(i, j) for i, j in enumerate(matching) if j != -1}
             assert len(matching) == turned.shape[0]
             assert pairs <= set(zip(*turned.tocoo().coords, strict=True))
@@ -258,7 +261,7 @@ def test_matchings_agree_with_scipy(device, shape):
 
 
 def test_a_shuffled_grid_is_matched():
-    assert linalg.structural_rank(needing_pivots("PDE", 150**2, np.float32)) == 150**2
+    assert nr.sparse.linalg.structural_rank(needing_pivots("PDE", 150**2, np.float32)) == 150**2
 
 
 @pytest.mark.parametrize("format", ["csr", "csc"])
@@ -285,7 +288,9 @@ def test_solves_differentiate_as_dense_ones_do(device, format, side):
         assert_close(found, expected)
 
 
-@pytest.mark.parametrize("factor", [splu, spqr, linalg.iluk, linalg.ilu0, linalg.ic0])
+@pytest.mark.parametrize(
+    "factor", [splu, spqr, nr.sparse.linalg.iluk, nr.sparse.linalg.ilu0, nr.sparse.linalg.ic0]
+)
 def test_factorizations_differentiate_only_in_the_right_side(device, factor):
     a, b = csr_array(poisson(3).astype("f")), nr.asarray(numbers(9, np.float32))
     m = factor(a)

@@ -31,7 +31,7 @@ def scipy_solve(a, b, lower=True, **options):
 def test_a_solve_agrees_with_scipy(device, dtype, kind, lower):
     a = dominant(scattered(kind, 3025, dtype))
     b = numbers((a.shape[0], 3), dtype)
-    x = spsolve_triangular(csr_array(a), b, lower)
+    x = nr.sparse.linalg.spsolve_triangular(csr_array(a), b, lower)
     assert (x.dtype, x.device) == (dtype, device)
     assert_close(x, scipy_solve(a, b, lower))
     by_columns = nr.sparse.csc_array(a.tocsc() / 500)
@@ -119,7 +119,7 @@ def test_ilu_equals_the_matrix_on_its_pattern(device, dtype, kind, level):
 
 def test_unbounded_fill_is_exact(device):
     a = dominant(scattered("random", 30, np.float32))
-    m = iluk(csr_array(untidy(a)), 10**9)
+    m = nr.sparse.linalg.iluk(csr_array(untidy(a)), 10**9)
     assert_close(m.L.to_scipy() @ m.U.to_scipy(), a)
 
 
@@ -127,7 +127,7 @@ def test_unbounded_fill_is_exact(device):
 def test_ic0_equals_the_matrix_on_its_pattern(device, dtype, kind):
     half = scattered(kind, 144, dtype)
     a = dominant(half + half.conj().T)
-    m = ic0(csr_array(sparse.tril(a) + sparse.triu(half, 1)))
+    m = nr.sparse.linalg.ic0(csr_array(sparse.tril(a) + sparse.triu(half, 1)))
     factor, pattern = m.L.to_scipy().toarray(), a.toarray() != 0
     assert np.array_equal(stored(m.L), np.tril(pattern))
     assert np.array_equal(m.U.to_scipy().toarray(), factor.conj().T)
@@ -141,7 +141,7 @@ def test_ic0_equals_the_matrix_on_its_pattern(device, dtype, kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_large_factorizations(device, kind):
     a = dominant(scattered(kind, 40_000, np.float64))
-    m, b = ilu0(csr_array(a)), numbers(40_000, np.float64)
+    m, b = nr.sparse.linalg.ilu0(csr_array(a)), numbers(40_000, np.float64)
     lower, upper = m.L.to_scipy(), m.U.to_scipy()
     assert abs((lower @ upper).multiply(a != 0) - a).max() < 1e-14 * abs(a).max()
     assert_close(lower @ (upper @ (m @ b).numpy()), b, 500)
