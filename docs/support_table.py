@@ -22,6 +22,23 @@ that the operands may promote to. Views and creation functions have no entry: th
 dtype on every device. A WebGPU adapter without 64-bit features lacks `int64`, `uint64`, `float64`
 and `complex128`.
 """
+ROUTINES = """
+## Without entries
+
+`linalg`, `fft`, `polynomial` and `sparse.linalg` run on every device in `float32`, `float64`,
+`complex64` and `complex128`; narrower floats are computed in `float32`. These, the random draws, the
+sparse products and the functions that are made of other ops cannot be overridden one by one.
+
+## Work on the host
+
+Nothing else computes on the host for a GPU's tensors.
+
+| In `sparse.linalg` | On the host |
+|---|---|
+| `amd`, `colamd`, `maximum_bipartite_matching`, `structural_rank` | All of it, from the pattern |
+| `spsolve_triangular`, `ilu0`, `iluk`, `ic0`, `spqr`, `spqr_solve`, `sor`, `adaptive_gmres` | The analysis of the pattern |
+| `splu`, `spsolve` | The ordering and the pivots, and with them the first factors. Solves and `refactor` run on the device. |
+"""
 
 
 def describe(dtypes: set[dt.DType]) -> str:
@@ -39,7 +56,7 @@ def render() -> str:
         support[op][backend].add(dtype)
     rows = [["Op", *BACKENDS], ["---"] * (1 + len(BACKENDS))]
     rows += [[f"`{op}`", *(describe(support[op][b]) for b in BACKENDS)] for op in sorted(support)]
-    return "\n".join([INTRODUCTION, *(f"| {' | '.join(row)} |" for row in rows), ""])
+    return "\n".join([INTRODUCTION, *(f"| {' | '.join(row)} |" for row in rows), ROUTINES])
 
 
 if __name__ == "__main__":
