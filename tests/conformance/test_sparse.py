@@ -142,7 +142,7 @@ def test_a_huge_shape_costs_no_memory(device):
     assert (a.shape, a.row.tolist(), a.data.tolist()) == ((size, size - 1), [5, size - 1], [2, 5])
     wide = nr.sparse.csr_array(([2.0, 3.0], [size - 1, 0], [0, 2]))
     assert (wide + wide)[0, -1].item() == 4
-    assert (nr.sparse.csr_array([[2.0]]) @ wide)[:, [size - 1, 1]].toarray().tolist() == [[4, 0]]
+    assert (nr.sparse.csr_array([[2.0]]) @ wide)[:, -2:].toarray().tolist() == [[0, 4]]
 
 
 KEYS = [
@@ -156,8 +156,8 @@ KEYS = [
     np.s_[4, [1, 0]],
     np.s_[[3, 4, 5], -2],
     np.s_[[1, 2, 36], [0, -1, 5]],
-    np.ix_([3, 1, 1], [22, 0, 5]),
-    tuple(np.indices((37, 23))),
+    np.ix_(*np.int32([[3, 1, 1], [22, 0, 5]])),
+    tuple(np.indices((37, 23), np.int32)),
 ]
 
 
