@@ -11,11 +11,7 @@ constexpr int ITEMS = ${items}, TILE = THREADS * ITEMS, WARPS = THREADS / 32;
 // For what is read once, so that x keeps the caches.
 template <class T>
 __device__ inline T streamed(const T* at) {
-$if hint == 0
-  return *at;
-$else
-  return bit_cast<T>(${["", "__ldcs", "__ldcg", "__ldg"][hint]}(reinterpret_cast<const typename Bits<sizeof(T)>::type*>(at)));
-$end
+  return bit_cast<T>(__ldcs(reinterpret_cast<const typename Bits<sizeof(T)>::type*>(at)));
 }
 
 __device__ inline State from_below(State state, int distance) {
@@ -50,14 +46,16 @@ __device__ inline State carried_in(State tail, bool has_end) {
   return sum;
 }
 
-KERNEL(__launch_bounds__(THREADS, ${blocks})) {
+// Asking for few resident groups leaves registers for all of a thread's loads at once.
+KERNEL(__launch_bounds__(THREADS, 6)) {
   __shared__ State terms[TILE];
   const int thread = threadIdx.x;
   const Index tile = blockIdx.x;
   const Index first_row = index_of(p.starts[2 * tile], p.rows);
-  const Index first = index_of(p.starts[2 * tile + 1], p.nnz);
   const Index last_row = index_of(p.starts[2 * tile + 2], p.rows);
-  const int count = min((Position)(index_of(p.starts[2 * tile + 3], p.nnz) - first), (Position)TILE);
+  const Index last = index_of(p.starts[2 * tile + 3], p.nnz);
+  const Index first = index_of(p.starts[2 * tile + 1], last);
+  const int count = min(last - first, (Index)TILE);
   // How many of the tile's entries come before a row.
   const auto before = [&](Index row) {
     return (int)min(max(index_of(p.indptr[row], p.nnz) - first, (Index)0), (Index)count);

@@ -51,9 +51,10 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
   let tile = group_index(id);
   if (tile >= params.tiles) { return; }
   let first_row = index_of(load_starts(2u * tile), params.rows);
-  let first = index_of(load_starts(2u * tile + 1u), params.nnz);
   let last_row = index_of(load_starts(2u * tile + 2u), params.rows);
-  let count = min(index_of(load_starts(2u * tile + 3u), params.nnz) - first, TILE);
+  let last = index_of(load_starts(2u * tile + 3u), params.nnz);
+  let first = index_of(load_starts(2u * tile + 1u), last);
+  let count = min(last - first, TILE);
   let own_row = first_row + thread;
   let own_end = before(min(own_row + 1u, last_row), first, count);
 

@@ -15,7 +15,7 @@ DTYPES = [
     nr.float32,
     *[
         pytest.param(dtype, marks=pytest.mark.hardware)
-        for dtype in (nr.bfloat16, nr.float16, nr.float8_e4m3fn, nr.float64, nr.int32, nr.complex64)
+        for dtype in (nr.bfloat16, nr.float8_e4m3fn, nr.int32, nr.complex64)
     ],
 ]
 

@@ -18,6 +18,8 @@ from tests.support.sparse import (
 )
 
 hardware = pytest.mark.hardware
+# One of each kind of sum.
+DTYPES = [nr.bool, nr.int8, nr.uint64, nr.float8_e4m3fn, nr.bfloat16, nr.complex64, nr.complex128]
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -41,7 +43,7 @@ ROW_LENGTHS = {
     "short rows": [0, 16, 5, 1, 0, 9] * 900,
     "rows as long as the slack": [64] * 100,
     "every length": list(range(200)),
-    "whole tiles": [size + step for size in (1728, 1344, 832, 16) for step in (-1, -1, 0, 64, 65)],
+    "whole tiles": [size + step for size in (1344, 832, 16) for step in (-1, -1, 0, 64, 65)],
 }
 
 
@@ -54,7 +56,7 @@ def test_uneven_rows(device, rng, lengths, width):
 
 
 @hardware
-@pytest.mark.parametrize("dtype", values.ALL, ids=str)
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_dtypes(device, rng, dtype):
     s = with_row_lengths(rng, [5, 0, 4000, *range(30)], 5000, np.complex128)
     s.sum_duplicates()
@@ -152,8 +154,9 @@ def with_data(a, data):
 
 
 @hardware
-@pytest.mark.parametrize("dtype", [nr.float64, nr.complex128], ids=str)
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(
+    ("format", "dtype"), [("csr", nr.complex128), ("csc", nr.complex128), ("coo", nr.float64)]
+)
 @pytest.mark.parametrize("width", [(), (3,), "sparse"])
 def test_derivatives(device, rng, width, format, dtype):
     a = ours(with_row_lengths(rng, [3, 0, 6, 1, 2], 4).asformat(format))

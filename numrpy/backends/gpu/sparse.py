@@ -3,6 +3,9 @@
 The *path* of a pattern lists each row's entries and then the row's end. A `Schedule` cuts it into
 tiles of about equal length. A row that is cut leaves a part of its sum in each of its tiles, and a
 second launch adds those in a fixed order, so a product is the same from run to run.
+
+CUDA uses these too. cuSPARSE is about as fast on random columns and slower on banded matrices, and
+it trusts the indices.
 """
 
 from collections.abc import Callable
@@ -32,14 +35,11 @@ from numrpy.sparse.structure import Pattern
 
 __all__: list[str] = []
 
-# By the bytes of a sum: a group's threads, and the entries of each. An odd count spreads a thread's
-# neighbouring entries over the banks of shared memory, of which WebGPU promises 16 KiB.
-_VECTOR_TILES = {
-    "cuda": {4: (128, 11), 8: (128, 7), 16: (128, 5)},
-    "webgpu": {4: (256, 7), 8: (256, 5), 16: (128, 5)},
-}
+# The entries of each thread, by the bytes of a sum. An odd count spreads a thread's neighbouring
+# entries over the banks of shared memory, of which WebGPU promises 16 KiB.
+_VECTOR_ITEMS = {"cuda": {4: 11, 8: 11, 16: 5}, "webgpu": {4: 11, 8: 7, 16: 5}}
+_VECTOR_THREADS = 128
 _VECTOR_SLACK = 64
-_HINT, _RESIDENT = 0, 1280
 _MOST_TILES = 2**18  # of a product with a matrix, which bounds the passes over a cut row's parts
 _TEAM = 8  # threads for one entry of a sampled product
 
@@ -104,16 +104,14 @@ class _Tiling(NamedTuple):
 
 
 def _vector_tiling(call: Call, length: int) -> _Tiling:
-    threads, items = _VECTOR_TILES[call.runtime.backend][_sum_bytes(call)]
-    stride = threads * items - _VECTOR_SLACK
-    ports = [Port("out", call.dtype, writes=True), Port("x", call.operands[3].dtype)]
-    groups = ceil_div(length, stride)
+    items = _VECTOR_ITEMS[call.runtime.backend][_sum_bytes(call)]
+    stride = _VECTOR_THREADS * items - _VECTOR_SLACK
     kernel = Kernel(
         "sparse_vector",
-        ports,
-        groups,
-        slots={"items": items, "hint": _HINT, "blocks": _RESIDENT // threads},
-        threads=threads,
+        [Port("out", call.dtype, writes=True), Port("x", call.operands[3].dtype)],
+        ceil_div(length, stride),
+        slots={"items": items},
+        threads=_VECTOR_THREADS,
     )
     return _Tiling(stride, _VECTOR_SLACK, kernel)
 
