@@ -37,7 +37,7 @@ class SparseArray(Methods):
     ([[0.0, 1.0], [5.0, 0.0]], [10.0, 5.0])
     """
 
-    format: ClassVar[str]
+    format: ClassVar[str] = ""  # "coo", "csr" or "csc"
     _shape: Shape
     _structure: Structure
     _is_turned: bool  # whether the array is the transpose of its structure
@@ -52,7 +52,7 @@ class SparseArray(Methods):
         *,
         device: DeviceLike | None = None,
     ) -> None:
-        if not hasattr(self, "format"):
+        if not self.format:
             raise InvalidTypeError("SparseArray is not called directly; use csr_array(...)")
         op = f"{self.format}_array"
         shape = None if shape is None else inputs.checked_shape(op, shape)
