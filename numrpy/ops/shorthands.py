@@ -119,6 +119,7 @@ def average(
         weights = broadcast_to(moveaxis(padded, range(len(axes)), axes), x.shape)
     defaults = x.runtime.defaults
     dtype = QUOTIENT.operand(dt.promote([x.dtype, weights.dtype], [], defaults), defaults)
+    dtype = dtype if x.runtime.supports(dtype) else defaults.of_kind(dt.kind(dtype))
     x, weights = (each.astype(dt.working_dtype(dtype), copy=False) for each in (x, weights))
     total, weight = (each.sum(axis, keepdims=keepdims) for each in (x * weights, weights))
     return (total / weight).astype(dtype, copy=False)
