@@ -75,7 +75,9 @@ class Graph:
         first, self._result_structure = trees.flatten(self._call())
         self._outputs = first = _revealed(first)
         busy = [each for each in open_runtimes() if each.stats.launches > launches.get(each, 0)]
-        self._recording = _choose_runtime([*self._inputs, *first], busy).create_recording()
+        runtime = _choose_runtime([*self._inputs, *first], busy)
+        # A device records one graph at a time, and the enclosing one takes this one's launches.
+        self._recording = None if recording.recording_on(runtime) else runtime.create_recording()
         if self._recording is None:
             self._outputs = [copy(x) if isinstance(x, Tensor) else x for x in first]
         else:

@@ -181,3 +181,9 @@ def test_indices_and_masks_from_the_host_are_constants(device):
 
     graph = nr.capture(function, nr.zeros(3, dtype=nr.float32))
     assert graph(nr.asarray([1, 2, 3], dtype=nr.float32)).tolist() == [3, 2]
+
+
+def test_a_captured_function_may_itself_capture(device):
+    zeros = nr.zeros(3, dtype=nr.float32)
+    graph = nr.capture(lambda x: nr.capture(lambda y: y + 1, zeros)(x) * 2, zeros)
+    assert graph(zeros + 4).tolist() == [10] * 3
