@@ -26,18 +26,19 @@ ROUTINES = """
 ## Without entries
 
 `linalg`, `fft`, `polynomial` and `sparse.linalg` run on every device in `float32`, `float64`,
-`complex64` and `complex128`; narrower floats are computed in `float32`. These, the random draws, the
-sparse products and the functions that are made of other ops cannot be overridden one by one.
+`complex64` and `complex128`; narrower floats are computed in `float32`. `register_kernel` cannot
+replace these, the random draws, the sparse products, or functions that are made of other ops.
 
 ## Work on the host
 
-Nothing else computes on the host for a GPU's tensors.
+Only these compute on the host for a GPU's tensors:
 
-| In `sparse.linalg` | On the host |
-|---|---|
-| `amd`, `colamd`, `maximum_bipartite_matching`, `structural_rank` | All of it, from the pattern |
-| `spsolve_triangular`, `ilu0`, `iluk`, `ic0`, `spqr`, `spqr_solve`, `sor`, `adaptive_gmres` | The analysis of the pattern |
-| `splu`, `spsolve` | The ordering and the pivots, and with them the first factors. Solves and `refactor` run on the device. |
+- `amd`, `colamd`, `maximum_bipartite_matching` and `structural_rank` of `sparse.linalg` work on the
+  host, from the pattern.
+- `spsolve_triangular`, `ilu0`, `iluk`, `ic0`, `spqr`, `spqr_solve`, `sor` and `adaptive_gmres`
+  analyse the pattern there.
+- `splu` and `spsolve` choose the ordering and the pivots there, which yields the first factors too.
+  Solves and `refactor` run on the device.
 """
 
 

@@ -350,6 +350,9 @@ class Tensor:
     def __complex__(self) -> complex:
         return complex(self._number("complex", "biufc"))
 
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self._number("round", "biuf"), ndigits)
+
     def __index__(self) -> int:
         if self.ndim:
             raise InvalidTypeError(f"index: only a 0-d tensor is an integer, not {self.shape}")

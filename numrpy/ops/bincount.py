@@ -10,6 +10,7 @@ from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.tracing import Traced
 from numrpy.dtypes import DType
 from numrpy.errors import InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.ops.bounds import as_indices
@@ -111,7 +112,7 @@ def bincount(x: TensorLike, weights: "TensorLike | None" = None, minlength: int 
     if values.size == 0:
         return _bincount(values, amounts, minlength=minlength)
 
-    bins = _guessed_bins(values)
+    bins = 0 if isinstance(amounts, Traced) else _guessed_bins(values)  # a guess has no derivative
     if minlength < bins:
         totals = _guess(values, amounts, bins=bins)
         length = max(minlength, _bins_needed(values, view(totals, (), (), bins, dt.uint64)))

@@ -58,6 +58,10 @@ def test_round_to_decimals(device, rng, dtype, decimals):
     assert_same_bits(nr.round(x, decimals), np.round(x, decimals))
 
 
+def test_pythons_round_takes_one_element(device):
+    assert (round(nr.asarray(2.5)), round(nr.asarray(0.126), 2)) == (2, 0.13)
+
+
 def test_round_loses_nothing_to_overflow(device):
     assert nr.round([1e308, nr.inf], 5).tolist() == [1e308, nr.inf]
     assert nr.round([1.5], 400).tolist() == [1.5]

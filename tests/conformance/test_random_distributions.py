@@ -43,8 +43,8 @@ def test_fit_and_agreement(device, name, dtype):
         assert fit(got.numpy(), oracle(*parameters)) > LEAST_P_VALUE, parameters
         if device != "cpu":
             wanted = draw(name, parameters, dtype, seed=seed, device="cpu").numpy()
-            # Beta divides a difference of logarithms, and their rounding, by its smaller shape.
-            growth = max(1, 0.01 / min(parameters)) if name == "beta" else 1
+            # These divide a logarithm, and so its rounding, by their smallest shape.
+            growth = max(1, 0.01 / min(parameters)) if name in ("beta", "standard_gamma") else 1
             eps = np.finfo(dtype or float).eps * growth
             assert share_that_differs(got.numpy(), wanted, eps) < 1e-4
 

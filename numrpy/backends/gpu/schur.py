@@ -152,6 +152,11 @@ def schur(x: Tensor) -> tuple[Tensor, ...]:
     return stack.finished(t * unit, z.copy())
 
 
+def _polished(q: Tensor) -> Tensor:
+    """One Newton-Schulz step, since an adapter's rough roots bias the length of every rotation."""
+    return q * 1.5 - q @ (adjoint(q) @ q * 0.5)
+
+
 @driver("_qz", *BACKENDS, dtypes=DTYPES)
 def qz(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
     stack = Stack("qz", x)
@@ -168,4 +173,4 @@ def qz(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
     t = t * turn * norm * b_unit
     if x.dtype in dt.COMPLEX:
         diagonals(t).imag = 0
-    return stack.finished(h * turn * a_unit, t, q.copy(), z * turn)
+    return stack.finished(h * turn * a_unit, t, _polished(q), _polished(z * turn))
