@@ -128,12 +128,27 @@ _OTHERS: dict[str, Work] = {
 }
 
 
+_HOST_ONLY: dict[str, Work] = {
+    "repeat by counts below 4": lambda xp, x, indices: xp.repeat(x, indices & 3),
+    "repeat twice": lambda xp, x, _: xp.repeat(x, 2),
+    "gather of rows of 4": lambda xp, x, i: xp.take(x.reshape(-1, 4), i[: 2**20] >> 2, 0),
+    "gather of 1024 rows of 1024": lambda xp, x, i: x.reshape(-1, 1024)[i[:1024] >> 10],
+    "arange": lambda xp, x, _: xp.arange(x.size, dtype=x.dtype),
+    "arange in int64": lambda xp, x, _: xp.arange(x.size),
+    "nansum": lambda xp, x, _: xp.nansum(x),
+    "nanmean": lambda xp, x, _: xp.nanmean(x),
+    "pad with zeros": lambda xp, x, _: xp.pad(x.reshape(-1, 4096), 3),
+    "pad by reflection": lambda xp, x, _: xp.pad(x.reshape(-1, 4096), 3, "reflect"),
+    "allclose": lambda xp, x, _: xp.allclose(x, x),
+}
+
+
 @suite("cpu")
 def cpu_moves() -> Iterator[Row]:
     arrays = _host_data(2**22)
-    for name, work in (_REPEATING | _OTHERS).items():
+    for name, work in (_REPEATING | _OTHERS | _HOST_ONLY).items():
         ours, peer = partial(work, nr, *map(nr.asarray, arrays)), partial(work, np, *arrays)
-        np.testing.assert_array_equal(ours().numpy(), peer())
+        np.testing.assert_array_equal(np.asarray(ours()), peer())
         times = medians(timer(ours, "cpu"), timer(peer, "cpu"), rounds=5)
         yield Row(f"cpu: {name}, 2^22 float32", "NumPy", *times, 0.95, 0.0)
 

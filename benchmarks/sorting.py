@@ -83,6 +83,10 @@ def sorting_cpu() -> Iterator[Row]:
         indices = np.argpartition(a, -100)[-100:]
         return a[indices[np.argsort(-a[indices])]]
 
+    def inverse(xp: Any, a: Any) -> Any:
+        return xp.unique(a, return_inverse=True)[1]
+
+    inverses = partial(inverse, nr), partial(inverse, np)
     works: list[tuple[str, Any, Any, Any]] = [
         ("sort of 2^21 float32", x, nr.sort, np.sort),
         ("sort of 2^21 int64", labels, nr.sort, np.sort),
@@ -90,6 +94,8 @@ def sorting_cpu() -> Iterator[Row]:
         ("top 100 of 2^21 float32", x, lambda a: nr.topk(a, 100).values, top_by_partition),
         ("unique of 2^21 float32", x, nr.unique, np.unique),
         ("unique of 2^21 int64", labels, nr.unique, np.unique),
+        ("unique with inverse of 2^21 int64", labels, *inverses),
+        ("unique with inverse of 2^21 float64", rng.standard_normal(HOST_VALUES), *inverses),
         ("nonzero of 2^24 bool", np.tile(x > 0, 8), nr.flatnonzero, np.flatnonzero),
         ("median of 2^21 float32", x, nr.median, np.median),
     ]

@@ -26,6 +26,7 @@ from numrpy.errors import (
 from numrpy.layout import ShapeLike
 from numrpy.ops.casting import assign, astype
 from numrpy.ops.mapping import UNCHANGED, Elementwise
+from numrpy.ops.shortcuts import LARGE, host_arange
 from numrpy.ops.transfer import asarray
 from numrpy.ops.views import view
 from numrpy.scalar import codec
@@ -194,6 +195,8 @@ def eye(
 
 
 _RAMP_BLOCK = 1 << 15  # elements, which stay in cache
+# For whole numbers below these, NumPy's own `arange` neither rounds nor wraps.
+_EXACT_BELOW = {dt.int32: 2**31, dt.int64: 2**53, dt.float32: 2**24, dt.float64: 2**53}
 
 
 def _host_ramp(start: Any, step: Any, *, out: Array) -> None:
@@ -274,7 +277,12 @@ def arange(
     if chosen == dt.bool_:
         raise UnsupportedDTypeError("arange: bool has no range; use an integer dtype")
     count = layout.ceil_div(last - first, delta) if whole else (last - first) / delta
-    out = _allocate("arange", math.ceil(min(max(count, 0), 2**64)), chosen, device)
+    size = math.ceil(min(max(count, 0), 2**64))
+    is_exact = whole and abs(first) + abs(size * delta) < _EXACT_BELOW.get(chosen, 0)
+    if is_exact and size >= LARGE and runtime.backend == "cpu":
+        like = _allocate("arange", 0, chosen, device)
+        return host_arange(like, shape=(size,), dtype=chosen, bounds=(first, last, delta))
+    out = _allocate("arange", size, chosen, device)
     if chosen not in dt.INTEGERS:
         return _fill_ramp(out, first, delta, runtime.defaults.real)
     limits = np.iinfo(chosen)

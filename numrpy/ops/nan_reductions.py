@@ -16,6 +16,7 @@ from numrpy.ops.logic import isinf, isnan
 from numrpy.ops.mapping import QUOTIENT
 from numrpy.ops.results import delivered
 from numrpy.ops.selection import maximum, where
+from numrpy.ops.shortcuts import has_shortcut, host_replaced
 
 __all__ = [
     "nan_to_num",
@@ -33,10 +34,21 @@ __all__ = [
 ]
 
 
+def _has_shortcut(x: Tensor) -> bool:
+    return has_shortcut(x.size, x) and x._spec.contiguous and x.dtype not in dt.NARROW_FLOATS
+
+
+def _replaced(x: Tensor, mask: Tensor, number: complex) -> Tensor:
+    """`where(mask, number, x)`, to be read only: it may share the memory of `x`."""
+    if _has_shortcut(x):
+        return host_replaced(x, mask, shape=x.shape, dtype=x.dtype, number=number)
+    return where(mask, number, x)
+
+
 def nan_as(op: str, x: TensorLike, number: complex, out: Tensor | None = None) -> Tensor:
-    """`x` with `number` in place of NaN; `x` itself if its dtype has none."""
+    """`x` with `number` in place of NaN; perhaps `x` itself if it has none."""
     (x,) = as_tensors(op, [x], out)
-    return where(isnan(x), number, x) if dt.kind(x.dtype) in "fc" else x
+    return _replaced(x, isnan(x), number) if dt.kind(x.dtype) in "fc" else x
 
 
 def nan_to_num(
@@ -75,7 +87,8 @@ def _for_averaging(
 def _average(x: Tensor, counted: Tensor, axis: Axes, keepdims: bool, less: float = 0) -> Tensor:
     count = reductions.count_nonzero(counted, axis, keepdims=keepdims)
     divisor = count.astype(dt.real_dtype(x.dtype)) - less
-    average = where(counted, x, 0).sum(axis, keepdims=keepdims) / maximum(divisor, 0)
+    terms = _replaced(x, ~counted, 0) if _has_shortcut(x) else where(counted, x, 0)
+    average = terms.sum(axis, keepdims=keepdims) / maximum(divisor, 0)
     return where(divisor > 0, average, math.nan) if less else average
 
 

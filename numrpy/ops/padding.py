@@ -20,6 +20,7 @@ from numrpy.ops.gather import take
 from numrpy.ops.joining import join, section
 from numrpy.ops.quantiles import median
 from numrpy.ops.selection import clip, minimum
+from numrpy.ops.shortcuts import has_shortcut, host_pad
 from numrpy.ops.views import broadcast_to, flip, reshape
 
 __all__ = ["pad"]
@@ -30,12 +31,13 @@ _STATISTICS: dict[str, Callable[..., Tensor]] = {
     "mean": reductions.mean,
     "median": median,
 }
+_COPYING = ("edge", "reflect", "symmetric", "wrap")
 # Each mode, and the option that it takes.
 _MODES = {
     "constant": "constant_values",
     "empty": None,
     "linear_ramp": "end_values",
-    **dict.fromkeys(("edge", "reflect", "symmetric", "wrap")),
+    **dict.fromkeys(_COPYING),
     **dict.fromkeys(_STATISTICS, "stat_length"),
 }
 
@@ -142,6 +144,11 @@ def pad(
         if value is not None and name != _MODES[mode]:
             raise InvalidValueError(f"pad: mode {mode!r} has no {name}; leave that out")
         options = options if value is None else _pairs(name, value, x.ndim)
+    only_copies = mode in _COPYING or (mode == "constant" and constant_values is None)
+    if only_copies and has_shortcut(x.size, x) and x._spec.contiguous:
+        shape = tuple(size + sum(pair) for size, pair in zip(x.shape, widths, strict=True))
+        if all(new < 2 * size for new, size in zip(shape, x.shape, strict=True)):
+            return host_pad(x, shape=shape, dtype=x.dtype, pad_width=tuple(widths), mode=mode)
     if mode in ("constant", "empty"):
         return _with_constants(x, widths, options)
     result = x

@@ -1,5 +1,7 @@
 """Repeating each element along an axis."""
 
+import math
+
 import numpy as np
 
 from numrpy import dtypes as dt
@@ -11,24 +13,29 @@ from numrpy.ops import reductions
 from numrpy.ops.bincount import bincount
 from numrpy.ops.casting import astype
 from numrpy.ops.gather import take
-from numrpy.ops.joining import stack
 from numrpy.ops.scans import cumulative_sum
 from numrpy.ops.selection import minimum
+from numrpy.ops.shortcuts import has_shortcut, host_repeat
 from numrpy.ops.views import broadcast_to, expand_dims, reshape
 
 __all__ = ["repeat"]
 
-_SHORT_RUN = 4  # up to which NumPy copies faster across the runs than along them
+_LONG_RUN = 32  # copies of one element, from which a broadcast beats NumPy's `repeat`
 
 
 def _evenly(x: Tensor, count: int, axis: int) -> Tensor:
     if count < 0:
         raise InvalidValueError(f"repeat: a count must be 0 or more, not {count}")
     before, size, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
-    if x.runtime.backend == "cpu" and not after and 1 < count <= _SHORT_RUN:
-        return reshape(stack([x] * count, -1), (*before, size * count))
+    shape = (*before, size * count, *after)
+    if (
+        count > 1
+        and (count < _LONG_RUN or math.prod(after) > 1)
+        and has_shortcut(x.size * count, x)
+    ):
+        return host_repeat(x, shape=shape, dtype=x.dtype, repeats=count, axis=axis)
     spread = broadcast_to(expand_dims(x, axis + 1), (*before, size, count, *after))
-    return reshape(spread, (*before, size * count, *after), copy=True)
+    return reshape(spread, shape, copy=True)
 
 
 def _sources(counts: Tensor) -> Tensor:
@@ -70,4 +77,11 @@ def repeat(x: TensorLike, repeats: TensorLike, /, axis: int | None = None) -> Te
         )
     if counts.size <= 1:
         return _evenly(source, int(counts.item()) if counts.size else 0, axis)
+    if has_shortcut(source.size, source, counts):
+        counts = astype(counts, dt.int64, copy=False)
+        # Unsigned, a negative count is huge. Below this bound no sum overflows.
+        most = int(reductions.max(counts.view(dt.uint64)).item())
+        if 0 < most * source.nbytes < 2**63:
+            bound = (*source.shape[:axis], most * counts.size, *source.shape[axis + 1 :])
+            return host_repeat(source, counts, shape=bound, dtype=source.dtype, axis=axis)
     return take(source, _sources(counts), axis=axis)

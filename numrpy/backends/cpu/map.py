@@ -22,6 +22,7 @@ from numrpy.ops.mapping import Elementwise
 __all__: list[str] = []
 
 _BLOCK = 1 << 15  # elements, so that a block's temporaries stay in cache
+_STRIP = 64  # cache lines that a transposing copy reads in turn
 # NumPy 2.4's vector loops for these write wrong values into a destination with gaps.
 _NEED_CONTIGUOUS_OUT = (np.isnan, np.isinf, np.isfinite, np.signbit, np.negative)
 
@@ -125,6 +126,23 @@ def array_function(
     return directly
 
 
+def _in_strips(compute: Callable[..., Any], x: Any, out: Spec) -> Callable[..., Any]:
+    """A large transposing copy goes by strips, so that it uses all of each line that it reads."""
+    if out.size <= 8 * _BLOCK or not isinstance(x, Spec) or x.shape != out.shape:
+        return compute
+    moving = [axis for axis, size in enumerate(out.shape) if size > 1]
+    axis = min(moving, key=lambda axis: abs(out.strides[axis]))
+    length, transposes = out.shape[axis], any(abs(x.strides[other]) == 1 for other in moving)
+    if not transposes or abs(x.strides[axis]) < _STRIP or min(length, out.size // length) < 256:
+        return compute
+
+    def by_strips(*arrays: Array) -> None:
+        for start in range(0, length, _STRIP):
+            compute(*pieces(arrays, axis, start, start + _STRIP))
+
+    return by_strips
+
+
 def _plan_cast(call: Call, compute: Callable[..., Any]) -> Launch:
     source, target = call.operands[0].dtype, call.result.dtype
     saturate = call.params.get("saturate", False)
@@ -133,7 +151,7 @@ def _plan_cast(call: Call, compute: Callable[..., Any]) -> Launch:
         and not (source in dt.FLOATS and target in dt.INTEGERS)
     )
     if simple and not saturate:  # NumPy does it in one pass, without a temporary
-        return launcher(call, compute)
+        return launcher(call, _in_strips(compute, call.operands[0], call.result))
     if can_cast(source, target, saturate) and _are_in_step(call.operands[0], call.result):
         return launcher(call, compute)
     return launcher(call, lambda out, x: in_blocks(compute, out, x))

@@ -31,13 +31,21 @@ def _reversed(x: Array) -> Array:
     return -x if x.dtype.kind in "fc" else ~x
 
 
+def _float_keys(x: Array) -> Array:
+    """Signed integers in the same order. The zeros are equal, and the NaNs equal and last."""
+    bits = x.view(f"i{x.itemsize}")
+    largest, signs = np.iinfo(bits.dtype).max, bits >> (8 * x.itemsize - 1)
+    keys: Array = bits & largest
+    keys ^= signs
+    keys -= signs
+    keys[np.isnan(x)] = largest
+    return keys
+
+
 def _packed_order(x: Array) -> Array:
     """For 32-bit elements: a key above a position makes a 64-bit number that never ties."""
     if x.dtype.kind == "f":
-        bits = x.view(np.int32)
-        signs = bits >> 31
-        keys = ((bits & 0x7FFFFFFF) ^ signs) - signs
-        keys[np.isnan(x)] = 0x7FFFFFFF
+        keys = _float_keys(x)
     else:
         keys = x if x.dtype.kind == "i" else x.view(np.int32) ^ np.int32(-(2**31))
     packed: Array = np.left_shift(keys, 32, dtype=np.int64, order="C")
@@ -45,6 +53,22 @@ def _packed_order(x: Array) -> Array:
     packed.sort()
     packed &= 0xFFFFFFFF
     return packed
+
+
+def _wide_order(x: Array) -> Array:
+    """For real 64-bit elements: as many of a key's leading bits as fit above a position."""
+    keys, shift = _float_keys(x) if x.dtype.kind == "f" else x, x.shape[-1].bit_length()
+    packed = np.subtract(keys, keys.min(), order="C").view(np.uint64)
+    dropped = max(int(packed.max()).bit_length() + shift - 64, 0)
+    packed >>= dropped
+    packed <<= shift
+    packed |= np.arange(x.shape[-1], dtype=np.uint64)
+    packed.sort()
+    packed &= (1 << shift) - 1
+    order: Array = packed.view(np.int64)
+    if not dropped:
+        return order
+    return np.take_along_axis(order, np.take_along_axis(x, order, -1).argsort(stable=True), -1)
 
 
 def _order(x: Array, descending: bool, nan_first: bool = False) -> Array:
@@ -55,6 +79,11 @@ def _order(x: Array, descending: bool, nan_first: bool = False) -> Array:
     x = _reversed(x) if descending else x
     if x.itemsize == 4 and x.size >= _FEW and _SHORT <= x.shape[-1] <= 2**32:
         return _packed_order(x)
+    if x.itemsize == 8 and x.dtype.kind != "c" and x.shape[-1] >= _FEW:
+        # The stable sort merges runs, which is quicker for what is nearly in order.
+        falls = np.count_nonzero(x[..., 1:] < x[..., :-1])
+        if x.size // 16 < falls < x.size - x.size // 16:
+            return _wide_order(x)
     return np.argsort(x, stable=True)
 
 

@@ -1,0 +1,99 @@
+"""The paths that only large tensors take on the CPU."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import numrpy as nr
+
+RNG = np.random.default_rng(0)
+MATRIX = RNG.standard_normal((515, 601), np.float32)
+COUNTS = RNG.integers(3, size=601)
+SPECIAL = RNG.choice([0.0, -0.0, 1.0, 1.000001, 1.1, np.inf, -np.inf, np.nan], (2, 40_001))
+
+
+def cpu(x):
+    return nr.asarray(x, device="cpu")
+
+
+@pytest.mark.parametrize("dtype", [nr.float32, nr.bfloat16, nr.int8, nr.complex64, nr.bool])
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda xp, x: xp.repeat(x, 3),
+        lambda xp, x: xp.repeat(x.T, 2, 0),
+        lambda xp, x: xp.repeat(x[::-2], COUNTS.astype(np.uint8), 1),
+        lambda xp, x: xp.repeat(x, 0 * COUNTS, 1),
+        lambda xp, x: x.T.copy(),
+        lambda xp, x: x[::-1].T.astype(np.complex128).copy(),
+        *(
+            lambda xp, x, mode=mode: xp.pad(x, ((0, 514), (3, 2)), mode)
+            for mode in ("constant", "edge", "reflect", "symmetric", "wrap")
+        ),
+    ],
+)
+def test_moves_equal_numpys(work, dtype):
+    x = (9 * MATRIX).astype(dtype)
+    got, expected = work(nr, cpu(x)).numpy(), work(np, x)
+    assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
+    assert got.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("count", [-1, 2**62])
+def test_bad_counts_are_refused(count):
+    with pytest.raises(ValueError, match="must be 0 or more, and their sum must fit"):
+        nr.repeat(cpu(MATRIX), np.full(601, count), 1)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
+@pytest.mark.parametrize("bounds", [(0, 40_001, 1), (7, -200_000, -3), (2**24, 2**24 + 10**5, 3)])
+def test_arange_rounds_once(bounds, dtype):
+    expected = np.array(range(*bounds)).astype(dtype)
+    assert_array_equal(nr.arange(*bounds, dtype, device="cpu").numpy(), expected, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
+@pytest.mark.parametrize("options", [{}, {"rtol": 0, "atol": 0.2, "equal_nan": True}])
+def test_isclose(dtype, options):
+    a, b = SPECIAL.astype(dtype)
+    assert_array_equal(nr.isclose(cpu(a), cpu(b), **options).numpy(), np.isclose(a, b, **options))
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        SPECIAL,
+        RNG.standard_normal(5000),
+        RNG.permutation(np.append(1 + np.arange(5000) % 999 * 2.0**-52, [-1e300, np.nan])),
+        RNG.integers(-(2**63), 2**63, (5000, 2)).T,
+        RNG.integers(-9, 9, (2, 5000)),
+        RNG.integers(-2, 2, 5000) * 2**62,
+        RNG.integers(2**64 - 99, 2**64, 5000, np.uint64),
+    ],
+)
+def test_wide_argsort_is_stable(x):
+    assert_array_equal(nr.argsort(cpu(x)).numpy(), np.argsort(x, stable=True))
+
+
+@pytest.mark.parametrize("name", ["nansum", "nanmean", "nanvar", "nancumsum"])
+@pytest.mark.parametrize("nan_above", [0, 3, 99])
+def test_nans_are_passed_over(name, nan_above):
+    x = np.where(nan_above < MATRIX, np.nan, MATRIX.astype(np.float64))
+    tensor = cpu(x.copy())
+    assert_allclose(getattr(nr, name)(tensor, 1).numpy(), getattr(np, name)(x, 1), atol=1e-11)
+    assert_array_equal(tensor.numpy(), x)
+
+
+def test_transforms_and_graphs_take_large_tensors():
+    def work(x):
+        ramp = nr.arange(x.size, device="cpu")
+        ramp += 1
+        return nr.pad(nr.repeat(x, 2, 0), 1).sum() + 0 * ramp[0]
+
+    x = nr.ones(MATRIX.shape, device="cpu")
+    assert (nr.autograd.grad(work)(x) == 2).all()
+    assert nr.autograd.vmap(work)(nr.stack([x, 2 * x])).tolist() == [2 * x.size, 4 * x.size]
+    graph = nr.capture(work, x)
+    assert [graph(n * x).item() for n in (1, 2)] == [2 * x.size, 4 * x.size]
+    by_counts = nr.autograd.grad(lambda x: nr.repeat(x, COUNTS, 1).sum())(x)
+    assert_array_equal(by_counts.numpy(), np.broadcast_to(COUNTS, x.shape))
