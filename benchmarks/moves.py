@@ -135,18 +135,23 @@ _HOST_ONLY: dict[str, Work] = {
     "gather of 1024 rows of 1024": lambda xp, x, i: x.reshape(-1, 1024)[i[:1024] >> 10],
     "arange": lambda xp, x, _: xp.arange(x.size, dtype=x.dtype),
     "arange in int64": lambda xp, x, _: xp.arange(x.size),
-    "nansum": lambda xp, x, _: xp.nansum(x),
-    "nanmean": lambda xp, x, _: xp.nanmean(x),
     "pad with zeros": lambda xp, x, _: xp.pad(x.reshape(-1, 4096), 3),
     "pad by reflection": lambda xp, x, _: xp.pad(x.reshape(-1, 4096), 3, "reflect"),
     "allclose": lambda xp, x, _: xp.allclose(x, x),
 }
 
+_SKIPPING: dict[str, Work] = {
+    "nansum with 1% NaN": lambda xp, x, _: xp.nansum(x),
+    "nanmean with 1% NaN": lambda xp, x, _: xp.nanmean(x),
+}
+
 
 @suite("cpu")
 def cpu_moves() -> Iterator[Row]:
-    arrays = _host_data(2**22)
-    for name, work in (_REPEATING | _OTHERS | _HOST_ONLY).items():
+    x, indices = _host_data(2**22)
+    gappy = np.where(indices % 100, x, np.nan)
+    for name, work in (_REPEATING | _OTHERS | _HOST_ONLY | _SKIPPING).items():
+        arrays = gappy if name in _SKIPPING else x, indices
         ours, peer = partial(work, nr, *map(nr.asarray, arrays)), partial(work, np, *arrays)
         np.testing.assert_array_equal(np.asarray(ours()), peer())
         times = medians(timer(ours, "cpu"), timer(peer, "cpu"), rounds=5)

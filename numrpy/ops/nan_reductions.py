@@ -16,7 +16,7 @@ from numrpy.ops.logic import isinf, isnan
 from numrpy.ops.mapping import QUOTIENT
 from numrpy.ops.results import delivered
 from numrpy.ops.selection import maximum, where
-from numrpy.ops.shortcuts import has_shortcut, host_replaced
+from numrpy.ops.shortcuts import has_shortcut, host_nan_as
 
 __all__ = [
     "nan_to_num",
@@ -35,20 +35,15 @@ __all__ = [
 
 
 def _has_shortcut(x: Tensor) -> bool:
-    return has_shortcut(x.size, x) and x._spec.contiguous and x.dtype not in dt.NARROW_FLOATS
-
-
-def _replaced(x: Tensor, mask: Tensor, number: complex) -> Tensor:
-    """`where(mask, number, x)`, to be read only: it may share the memory of `x`."""
-    if _has_shortcut(x):
-        return host_replaced(x, mask, shape=x.shape, dtype=x.dtype, number=number)
-    return where(mask, number, x)
+    return has_shortcut(x.size, x) and x._spec.contiguous and x.dtype in (dt.float32, dt.float64)
 
 
 def nan_as(op: str, x: TensorLike, number: complex, out: Tensor | None = None) -> Tensor:
-    """`x` with `number` in place of NaN; perhaps `x` itself if it has none."""
+    """`x` with `number` in place of NaN. It may share the memory of `x`."""
     (x,) = as_tensors(op, [x], out)
-    return _replaced(x, isnan(x), number) if dt.kind(x.dtype) in "fc" else x
+    if _has_shortcut(x):
+        return host_nan_as(x, shape=x.shape, dtype=x.dtype, number=number)
+    return where(isnan(x), number, x) if dt.kind(x.dtype) in "fc" else x
 
 
 def nan_to_num(
@@ -87,8 +82,7 @@ def _for_averaging(
 def _average(x: Tensor, counted: Tensor, axis: Axes, keepdims: bool, less: float = 0) -> Tensor:
     count = reductions.count_nonzero(counted, axis, keepdims=keepdims)
     divisor = count.astype(dt.real_dtype(x.dtype)) - less
-    terms = _replaced(x, ~counted, 0) if _has_shortcut(x) else where(counted, x, 0)
-    average = terms.sum(axis, keepdims=keepdims) / maximum(divisor, 0)
+    average = where(counted, x, 0).sum(axis, keepdims=keepdims) / maximum(divisor, 0)
     return where(divisor > 0, average, math.nan) if less else average
 
 
@@ -196,7 +190,12 @@ def nanmean(
     2.0
     """
     x, chosen = _for_averaging("nanmean", x, dtype, out)
-    return delivered("nanmean", _average(x, ~isnan(x), axis, keepdims), chosen, out)
+    if _has_shortcut(x):
+        count = reductions.count_nonzero(x == x, axis, keepdims=keepdims).astype(x.dtype)
+        average = nan_as("nanmean", x, 0).sum(axis, keepdims=keepdims) / count
+    else:
+        average = _average(x, ~isnan(x), axis, keepdims)
+    return delivered("nanmean", average, chosen, out)
 
 
 def nanvar(

@@ -33,4 +33,4 @@ class Shortcut(Op):
 
 host_arange, host_isclose = Shortcut("_arange"), Shortcut("_isclose")
 host_pad, host_repeat = Shortcut("_pad"), Shortcut("_repeat")
-host_replaced = Shortcut("_replaced")
+host_nan_as = Shortcut("_nan_as")

@@ -75,7 +75,7 @@ def test_wide_argsort_is_stable(x):
     assert_array_equal(nr.argsort(cpu(x)).numpy(), np.argsort(x, stable=True))
 
 
-@pytest.mark.parametrize("name", ["nansum", "nanmean", "nanvar", "nancumsum"])
+@pytest.mark.parametrize("name", ["nansum", "nanmean", "nancumsum"])
 @pytest.mark.parametrize("nan_above", [0, 3, 99])
 def test_nans_are_passed_over(name, nan_above):
     x = np.where(nan_above < MATRIX, np.nan, MATRIX.astype(np.float64))

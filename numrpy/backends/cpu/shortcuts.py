@@ -14,7 +14,7 @@ from numrpy.core.runtime import Array
 
 __all__: list[str] = []
 
-_RARE = 16  # an indexed write beats `np.where` if under one element in so many is written
+_BLOCK = 1 << 16  # elements, which stay in cache
 
 
 def _isclose(a: Array, b: Array, *, rtol: float, atol: float) -> Array:
@@ -28,23 +28,24 @@ def _isclose(a: Array, b: Array, *, rtol: float, atol: float) -> Array:
     return close
 
 
-def _replaced(x: Array, mask: Array, *, number: complex) -> Array:
-    count = np.count_nonzero(mask)
-    if not count:
+def _nan_as(x: Array, *, number: complex) -> Array:
+    """Without a NaN, it makes no copy."""
+    flat, blocks = x.reshape(-1), [slice(i, i + _BLOCK) for i in range(0, x.size, _BLOCK)]
+    if not any(np.isnan(flat[block]).any() for block in blocks):
         return x.view()
-    if count * _RARE > x.size:
-        return np.where(mask, x.dtype.type(number), x)
-    result = x.copy()
-    result.reshape(-1)[np.flatnonzero(mask)] = number
-    return result
+    result = np.empty_like(flat)
+    for block in blocks:
+        result[block] = flat[block]
+        np.copyto(result[block], number, where=np.isnan(flat[block]))
+    return result.reshape(x.shape)
 
 
 _ROUTINES: dict[str, Callable[..., Any]] = {
     "_arange": lambda like, bounds: np.arange(*bounds, dtype=like.dtype),
     "_isclose": _isclose,
+    "_nan_as": _nan_as,
     "_pad": np.pad,
     "_repeat": np.repeat,
-    "_replaced": _replaced,
 }
 
 
