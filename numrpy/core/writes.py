@@ -1,32 +1,48 @@
 """When each block of memory was last written, for those who put off reading a tensor.
 
-Whoever keeps a tensor also keeps its memory alive, so no other block can take over its identity.
 A write by another library, into memory that it shares, is not seen.
 """
 
 import itertools
-from collections.abc import Iterable
+import weakref
 from typing import Any
+
+import numpy as np
 
 __all__: list[str] = []
 
 now = itertools.count(1).__next__
-_last_write: dict[int, int] = {}  # identities recur, which bounds it
 
 
-def block_of(storage: Any) -> int:
+class _Stamp(weakref.ref[Any]):
+    """It leaves the table with its block."""
+
+    __slots__ = ("key", "time")
+    key: int
+    time: int
+
+
+_stamps: dict[int, _Stamp] = {}  # by the identity of the block
+
+
+def _forget(stamp: _Stamp, stamps: dict[int, _Stamp] = _stamps) -> None:
+    stamps.pop(stamp.key, None)
+
+
+def _block_of(storage: Any) -> Any:
     """NumPy's views of one array count as one block."""
     base = getattr(storage, "base", None)
-    return id(storage if base is None else base)
+    return base if isinstance(base, np.ndarray) else storage
 
 
 def note_write(storage: Any) -> None:
-    _last_write[block_of(storage)] = now()
-
-
-def note_writes(blocks: Iterable[int]) -> None:
-    _last_write.update(dict.fromkeys(blocks, now()))
+    block = _block_of(storage)
+    if (stamp := _stamps.get(key := id(block))) is None:
+        stamp = _Stamp(block, _forget)
+        stamp.key, stamp.time, _stamps[key] = key, 0, stamp
+    stamp.time = now()
 
 
 def written_since(storage: Any, time: int) -> bool:
-    return _last_write.get(block_of(storage), 0) > time
+    stamp = _stamps.get(id(_block_of(storage)))
+    return stamp is not None and stamp.time > time

@@ -84,7 +84,6 @@ class Graph:
             with self._recording.active():
                 pairs = zip(self._results(fn(*self._arguments())), first, strict=True)
                 self._outputs = [copy(x) if _is_shared(x, old) else x for x, old in pairs]
-            self._written = [writes.block_of(storage) for storage in self._recording.written]
             self._store(first)
         self.outputs = self._result_structure.build(self._outputs)
 
@@ -114,7 +113,8 @@ class Graph:
             self._store(self._results(self._call()))  # an enclosing capture records this
         else:
             self._recording.replay()
-            writes.note_writes(self._written)
+            for storage in self._recording.written:
+                writes.note_write(storage)
 
     def __call__(self, *args: Any) -> Any:
         """Copy the arguments into `inputs`, replay, and return copies of `outputs`."""

@@ -94,12 +94,10 @@ _CHANGING_SHAPES = """
         assert max(map(len, numrpy.core.dispatch.PLANS.values())) <= 8
         numrpy.core.dispatch.clear_plans()  # how full they are is chance
         gc.collect()
-        # The table of writes has two integers for each address, so the heap's size bounds it.
-        blocks = sys.getallocatedblocks() - 2 * len(numrpy.core.writes._last_write)
-        return blocks, nr.memory_stats()["bytes_in_use"]
+        return sys.getallocatedblocks(), nr.memory_stats()["bytes_in_use"]
 
     sizes = range(40, 40 + int(sys.argv[1]))  # a third of them meet every kernel and size of buffer
-    print(*footprint(sizes[::3]), *footprint([*sizes[1::3], *sizes[2::3]]))
+    print(*footprint(sizes[::3]), *footprint(n for n in sizes if (n - 40) % 3))
 """
 
 

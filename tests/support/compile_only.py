@@ -11,6 +11,10 @@ from numrpy.core.device import Device
 from numrpy.core.tensor import make_tensor
 
 
+class _Nothing:
+    """In place of a tensor's memory."""
+
+
 class _AbsentLog(CudaIndexLog):
     def _allocate(self):
         return np.uint64(0)
@@ -38,7 +42,7 @@ class CompileOnlyRuntime(GpuRuntime):
         return lambda *args: None
 
     def empty(self, spec):
-        return make_tensor(spec, object(), 0, 0)
+        return make_tensor(spec, _Nothing(), 0, 0)
 
     def view(self, base, spec, offset):
         return make_tensor(spec, base._storage, offset, 0)
