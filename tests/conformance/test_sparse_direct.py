@@ -114,6 +114,18 @@ def test_singular_matrices_raise(device):
         assert np.isnan(regular.solve(b * np.nan).numpy()).all()
 
 
+def test_lu_raises_where_only_rounding_keeps_a_pivot_from_zero(device):
+    weights = abs(scattered("PDE", 100, np.float32))
+    singular = csgraph.laplacian(weights + weights.T).tocsr()
+    regular = singular + sparse.eye_array(100, dtype="f")
+    for factor in (splu, splu(regular).refactor):
+        with pytest.raises(nr.linalg.LinAlgError, match="singular"):
+            factor(singular)
+    scales = sparse.diags_array(np.logspace(-8, 8, 100, dtype="f"))
+    ones = splu(regular @ scales).solve(np.ones(100, "f")).numpy() * scales.diagonal()
+    np.testing.assert_allclose(ones, 1, rtol=1e-3)
+
+
 def test_spsolve_takes_and_returns_what_scipy_does(device, monkeypatch):
     a = needing_pivots("random", 40, np.float32)
     b = numbers((40, 5), np.float32) * (numbers((40, 5), np.float32, 1) > 1)

@@ -54,6 +54,36 @@ def _panel(name: str, columns: Any) -> int | None:
     return min(max(layout.as_int("splu", name, columns), 1), _WIDEST_PANEL)
 
 
+def _cancellation_limit(size: int, dtype: Any) -> float:
+    """A pivot that is this many times smaller than the terms that it sums may be only rounding."""
+    return 1 / ((32 + 4 * size) * float(np.finfo(dtype).eps))
+
+
+def _is_singular_to_rounding(host: Any, lu: Any) -> bool:
+    """Whether changing each entry by about ε would make it singular, and a pivot has cancelled.
+
+    Scaling rows or columns changes neither. The first alone is also true of a long chain, whose
+    factors are still of use, and the second of any small ill-conditioned block.
+    """
+    size, eps, sizes = host.shape[0], np.finfo(host.dtype).eps, abs(host)
+    if not size:
+        return False
+    with np.errstate(all="ignore"):
+        # Near singularity these are null vectors, and give the spectral radius of |A⁻¹| |A|.
+        units = np.ones(size, eps.dtype)
+        noise = np.random.default_rng(0).random(size, eps.dtype) - 0.3
+        right = lu.solve(noise * (sizes @ units))
+        if abs(right).max() < eps**-0.5:
+            return False
+        weights = units @ sizes
+        left = lu.solve(np.sign(right) * weights, "H")
+        if not 2 * eps * abs(left) @ (sizes @ abs(right)) > weights @ abs(right):
+            return False
+        terms = abs(lu.L).multiply(abs(lu.U).T).sum(axis=1)
+        cancellation = np.ravel(terms) / abs(lu.U.diagonal())
+    return bool(cancellation.max() >= _cancellation_limit(size, host.dtype))
+
+
 def _superlu(op: str, a: SparseArray, settings: dict[str, Any]) -> Any:
     from scipy import sparse
     from scipy.sparse import linalg
@@ -66,13 +96,15 @@ def _superlu(op: str, a: SparseArray, settings: dict[str, Any]) -> Any:
     # Rounding can hide from SuperLU that no values would make this pattern regular.
     if matched_pairs(host.T)[0].size == a.shape[0]:
         try:
-            return linalg.splu(host, **settings)
+            lu = linalg.splu(host, **settings)
+            if not _is_singular_to_rounding(host, lu):
+                return lu
         except RuntimeError as error:
             if "singular" not in str(error):
                 raise
     raise LinAlgError(
-        f"{op}: the matrix of shape {a.shape} is singular; add a multiple of the identity, or "
-        "remove the rows and columns that depend on others"
+        f"{op}: the matrix of shape {a.shape} is singular in {a.dtype}; add a multiple of the "
+        "identity, or remove the rows and columns that depend on others"
     )
 
 
@@ -179,7 +211,7 @@ class SuperLU(Factorization):
         if self._keeps_pivots():
             elimination, at_first = self._reuse
             factors, limits = elimination.factors(a.data), _WORSENING * at_first
-            limits[2] = max(limits[2], 1 / (_WORSENING * np.finfo(a.dtype).eps))
+            limits[2] = max(limits[2], _cancellation_limit(a.shape[0], a.dtype))
             found = _instability(a, factors, self.perm_c)
             if np.all(np.isfinite(found) & (found <= limits)):
                 self._factors = factors
