@@ -115,6 +115,28 @@ def test_invariant_subspaces_small_sizes_and_scales(device, solve):
         np.testing.assert_allclose(la.svds(a, 1)[1], 39 * scale, rtol=1e-5)
 
 
+@hardware
+@pytest.mark.parametrize("solve", [la.eigsh, la.eigs])
+def test_every_copy_of_a_repeated_eigenvalue_is_found(device, rng, solve):
+    block = system("random", rng, "float64", hermitian=True, size=25)[0]
+    for a, k in ((sp.block_diag([block] * 4), 5), (sp.diags_array([1.0, 2, 3] * 40), 10)):
+        expected = np.linalg.eigvalsh(a.toarray())[-k:]
+        values, vectors = (x.numpy() for x in solve(a, k))
+        np.testing.assert_allclose(np.sort(values.real), expected, rtol=1e-10)
+        assert np.linalg.matrix_rank(vectors, tol=1e-6) == k
+
+
+@hardware
+@pytest.mark.parametrize("solve", [la.eigsh, la.eigs])
+def test_a_shift_at_or_beside_an_eigenvalue(device, solve):
+    weights = sp.random_array((200, 200), density=0.1, rng=1)
+    a = sp.csgraph.laplacian(weights + weights.T)
+    values = np.sort(solve(a, 4, sigma=-1e-8)[0].numpy().real)
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(a.toarray())[:4], atol=1e-4)
+    with pytest.raises(nr.linalg.LinAlgError, match="move sigma"):
+        solve(a, 4, sigma=0)
+
+
 def with_conjugates(values):
     """Which of a pair comes last is not settled."""
     return values.real + 1j * abs(values.imag)

@@ -2,6 +2,9 @@
 
 The rows of the basis V are orthonormal, and `operator(V[j])` is `H[:, j] @ V`. A restart rotates V
 so that it starts with the best approximations to wanted vectors, and drops the rest.
+
+One start reaches only one eigenvector of each eigenvalue. So once the wanted pairs have converged,
+they are kept, and the search goes on from a new random vector until it brings nothing better.
 """
 
 import math
@@ -25,6 +28,7 @@ from numrpy.ops.logic import isfinite
 from numrpy.ops.nonzero import flatnonzero
 from numrpy.ops.reductions import argmax
 from numrpy.ops.selection import maximum, where
+from numrpy.ops.sorting import argsort
 from numrpy.sparse.linalg.operators import Apply, conj
 from numrpy.sparse.linalg.ritz import Ritz
 from numrpy.sparse.linalg.vectors import Repeated, epsilon, extend_basis, inner, inverse, length
@@ -104,6 +108,14 @@ class Arnoldi:
         h[...] = 0
         h[:kept, :kept], h[kept, :kept] = block, image[-1]
 
+    def _search_beside(self, ritz: Ritz, count: int) -> int:
+        """Keep the converged rows as invariant, and start again. Returns how many they are."""
+        kept = count if ritz.ends_pair is None else count + ritz.ends_pair[count].item()
+        self._restart(ritz, kept)
+        self._h[kept] = 0
+        self._start_at(kept)
+        return kept
+
     def solve(
         self,
         start: Tensor,
@@ -122,6 +134,8 @@ class Arnoldi:
         self._sweeps: dict[int, Repeated] = {}
         self._start_at(0, start)
         kept, half = 0, min(count + (width - count) // 2, width - 1)
+        # For the searches for copies: the magnitudes before this one, and when it may end.
+        found, searches, patience, deadline = None, count if count > 1 else 0, 0, maxiter
         for remaining in reversed(range(maxiter)):
             self._fill(kept)
             ritz = ritz_of(h[:-1])
@@ -131,9 +145,20 @@ class Arnoldi:
             is_sound = self._drift <= max(tol, 100 * math.sqrt(width) * eps)
             splits = is_sound & False if ritz.ends_pair is None else ritz.ends_pair[half]
             flags = [is_done[:count].all() | (width == start.size), is_sound, splits]
-            finished, sound, splits_pair = stack(flags).tolist()
-            if (finished and sound) or not remaining:
+            best = take(magnitudes, argsort(magnitudes[:count]))
+            noise = maximum(tol * best, 100 * eps * magnitudes.max())
+            flags.append(is_sound & False if found is None else (abs(best - found) <= noise).all())
+            finished, sound, splits_pair, is_unchanged = stack(flags).tolist()
+            if not remaining:
                 break
+            if finished and sound and (remaining <= deadline or not is_unchanged):
+                if is_unchanged or not searches or width == start.size:
+                    break
+                # A copy shows long before it converges, which takes as long as the first did.
+                patience = patience or (maxiter - remaining) // 2 + 1
+                found, searches, deadline = best, searches - 1, remaining - patience
+                kept = self._search_beside(ritz, count)
+                continue
             kept = half + splits_pair * (1 if half + 1 < width else -1)
             if sound and kept:
                 self._restart(ritz, kept)

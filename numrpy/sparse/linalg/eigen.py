@@ -11,6 +11,7 @@ from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidValueError
 from numrpy.linalg.arguments import one_of
 from numrpy.linalg.factorizations import lu_factor
+from numrpy.linalg.status import LinAlgError
 from numrpy.linalg.systems import lu_solve
 from numrpy.ops import polar, reductions
 from numrpy.ops.creation import arange
@@ -111,7 +112,13 @@ class Pencil:
         """`M⁻¹ A` without `sigma`, and otherwise `(A - sigma M)⁻¹` times `numerator`, if any."""
         if sigma is None:
             return (self.Minv or self._inverse(self._typed_m())) @ self.A if self.M else self.A  # type: ignore[no-any-return]
-        inverse = self.OPinv or self._inverse(self._shifted(sigma))
+        try:
+            inverse = self.OPinv or self._inverse(self._shifted(sigma))
+        except LinAlgError as error:
+            raise LinAlgError(
+                f"{self.op}: the matrix is singular or not finite when shifted by sigma={sigma}; "
+                "if that is an eigenvalue, move sigma a little"
+            ) from error
         return inverse @ numerator if numerator else inverse
 
     def _typed_m(self) -> LinearOperator:

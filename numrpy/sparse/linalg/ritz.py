@@ -38,7 +38,8 @@ class Ritz(NamedTuple):
 
 def hermitian_ritz(h: Tensor, rank: Apply) -> Ritz:
     """`rank` gives the least numbers to the most wanted of ascending eigenvalues."""
-    values, vectors = eigh(h, UPLO="U")
+    # The lower triangle is Lanczos's own. The upper holds the largest value's rounding errors.
+    values, vectors = eigh(h, UPLO="L")
     order = argsort(rank(values))
     return Ritz(take(values, order), take(vectors, order, axis=1))
 
