@@ -94,7 +94,7 @@ def _superlu(op: str, a: SparseArray, settings: dict[str, Any]) -> Any:
     if not np.isfinite(host.data).all():
         raise LinAlgError(f"{op}: the matrix holds NaN or an infinity; give finite values")
     # Rounding can hide from SuperLU that no values would make this pattern regular.
-    if matched_pairs(host.T)[0].size == a.shape[0]:
+    if host.diagonal().all() or matched_pairs(host.T)[0].size == a.shape[0]:
         try:
             lu = linalg.splu(host, **settings)
             if not _is_singular_to_rounding(host, lu):
