@@ -282,19 +282,18 @@ class Op(ABC):
             return through_temporary
         runtime = out.runtime
         # An elementwise kernel may read an operand from exactly where it writes.
-        in_step = [
-            self.elementwise
-            and isinstance(x, Spec)
-            and x.dtype.itemsize == out.dtype.itemsize
-            and x.strides_for(out.shape) == out.strides_for(out.shape)
-            for x in call.operands
+        written = (out.dtype.itemsize, out.strides_for(out.shape)) if self.elementwise else None
+        tensors = [
+            (position, self.elementwise and (x.dtype.itemsize, x.strides_for(out.shape)) == written)
+            for position, x in enumerate(call.operands)
+            if isinstance(x, Spec)
         ]
 
         def plan(target: Tensor, *operands: Any) -> Tensor:
-            for x, same_layout in zip(operands, in_step, strict=True):
+            for position, same_layout in tensors:
+                x = operands[position]
                 if (
-                    isinstance(x, Tensor)
-                    and not (x is target and same_layout)
+                    not (x is target and same_layout)
                     and runtime.overlaps(target, x)
                     and not (same_layout and runtime.address(x) == runtime.address(target))
                 ):

@@ -101,7 +101,7 @@ _FUNCTIONS: dict[str, Callable[[Array, Geometry, DType], Any]] = {
 
 
 def reduce_array(name: str, x: Array, where: Geometry, working: DType) -> Any:
-    if x.dtype in dt.FLOATS and working in dt.INTEGERS:
+    if working.kind in "iu" and x.dtype in dt.FLOATS:
         x = host_cast.cast(x, working)  # NumPy's own cast would neither saturate nor round once
     return _FUNCTIONS[name](x, where, working)
 
