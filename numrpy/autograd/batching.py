@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
-from numrpy.autograd import windows
 from numrpy.autograd.following import Follower, Link, without_overlap
 from numrpy.core.op import Call, Converters
 from numrpy.core.spec import make_spec
@@ -15,7 +14,7 @@ from numrpy.layout import extent
 from numrpy.ops.casting import copy
 from numrpy.ops.creation import empty
 from numrpy.ops.joining import stack
-from numrpy.ops.views import broadcast_to, reshape
+from numrpy.ops.views import broadcast_to, look, reshape
 
 __all__: list[str] = []
 
@@ -113,7 +112,7 @@ class Batch(Follower):
         value = x._trace.value
         step = value._spec.strides[0] * x.itemsize // window.dtype.itemsize
         shape, strides = (self.size, *window.shape), (step, *window.strides)
-        return self._stand_in(windows.look(value, window._replace(shape=shape, strides=strides)))
+        return self._stand_in(look(value, window._replace(shape=shape, strides=strides)))
 
     def refuse(self, what: str) -> NoReturn:
         raise DerivativeError(

@@ -20,6 +20,7 @@ from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import Trace, Traced, Tracer, Window, alias, become, is_alone, stand_in
 from numrpy.errors import DerivativeError
 from numrpy.ops.casting import assign, copy
+from numrpy.ops.views import look
 
 __all__: list[str] = []
 
@@ -156,7 +157,7 @@ class Follower(Tracer):
         places = {id(x): (x, _window_in_root(x)) for x in (target, *alive)}
         new = windows.overwritten(_root(target), _window_in_root(target), value)
         for x, window in places.values():
-            become(x, part := windows.look(new, window))
+            become(x, part := look(new, window))
             if isinstance(part, Traced):
                 enrol(part, x)
 
@@ -173,7 +174,7 @@ class Follower(Tracer):
         window = windows.whole(target._spec)._replace(offset=offset)
         become(base, stand_in(base._spec, Link(_CONSTANTS, alias(base), None)))
         if target is not base:
-            become(target, windows.look(base, window))
+            become(target, look(base, window))
 
 
 class _Constants(Follower):
@@ -188,7 +189,7 @@ class _Constants(Follower):
         return call.op(*map(self.lower, operands), **call.params)
 
     def follow_view(self, x: Traced, window: Window) -> Tensor:
-        value = windows.look(x._trace.value, window)
+        value = look(x._trace.value, window)
         return stand_in(value._spec, Link(self, value, None))
 
 

@@ -13,6 +13,7 @@ from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import Traced, Window, alias, stand_in
 from numrpy.errors import DerivativeError
 from numrpy.ops.creation import zeros_like
+from numrpy.ops.views import look
 
 __all__: list[str] = []
 
@@ -82,10 +83,10 @@ class Tangents(Follower):
 
     def follow_view(self, x: Traced, window: Window) -> Tensor:
         link = x._trace
-        value = windows.look(link.value, window)
+        value = look(link.value, window)
         if not self.carries(x, window):
             return value
         tangent = windows.laid_out(link.payload, windows.whole(x._spec))
         if observer.get() is None:  # a checkpoint's second run must do what its first did
             link.payload = tangent
-        return stand_in(value._spec, Link(self, value, windows.look(tangent, window)))
+        return stand_in(value._spec, Link(self, value, look(tangent, window)))

@@ -20,6 +20,7 @@ from numrpy.core.tracing import Traced, Window, alias, has_changed, levels, stan
 from numrpy.errors import DerivativeError
 from numrpy.ops.casting import copy
 from numrpy.ops.results import widened
+from numrpy.ops.views import look
 
 __all__: list[str] = []
 
@@ -172,7 +173,7 @@ class Tape(Follower):
         return tuple(tracked) if isinstance(y, tuple) else tracked[0]
 
     def follow_view(self, x: Traced, window: Window) -> Tensor:
-        value = windows.look(x._trace.value, window)
+        value = look(x._trace.value, window)
         if not self.carries(x, window):
             return value
         node = ViewNode([value._spec], [x._trace.payload])

@@ -19,6 +19,7 @@ from numrpy.ops.arithmetic import add
 from numrpy.ops.casting import assign, astype
 from numrpy.ops.creation import arange, zeros
 from numrpy.ops.scatter_reduce import scatter_reduce
+from numrpy.ops.views import look
 
 __all__: list[str] = []
 
@@ -42,11 +43,6 @@ def overlaps_itself(window: Window | Spec) -> bool:
 def _same_layout(x: Spec | Window, base: Window) -> bool:
     triples = zip(x.strides, base.strides, base.shape, strict=True)
     return all(ours == theirs or size == 1 for ours, theirs, size in triples)
-
-
-def look(x: Tensor, window: Window) -> Tensor:
-    shape, strides, offset, dtype, readonly = window
-    return views.view(x, shape, strides, offset, dtype, readonly=readonly)
 
 
 def _blank(runtime: Runtime, base: Window) -> Tensor:

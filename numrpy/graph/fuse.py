@@ -141,10 +141,7 @@ class _Fuser(Tracer):
     def view(self, x: Traced, window: Window) -> Tensor:
         node, position = x._trace, self._position(x)
         if node.value is not None:
-            shape, strides, offset, dtype, readonly = window
-            return self.argument(
-                views.view(node.value, shape, strides, offset, dtype, readonly=readonly)
-            )
+            return self.argument(views.look(node.value, window))
         spec, doubled = x._spec, tuple(2 * stride for stride in x._spec.strides)
         if window[:4] == (spec.shape, spec.strides, 0, spec.dtype):
             result: Tensor = self._stand_in(spec, position)

@@ -62,6 +62,11 @@ def view(
     return result
 
 
+def look(x: Tensor, window: Window) -> Tensor:
+    shape, strides, offset, dtype, readonly = window
+    return view(x, shape, strides, offset, dtype, readonly=readonly)
+
+
 def _with_axes(x: Tensor, axes: Sequence[int]) -> Tensor:
     shape, strides = x._spec.shape, x._spec.strides
     return view(x, tuple([shape[a] for a in axes]), tuple([strides[a] for a in axes]))

@@ -10,6 +10,7 @@ from numrpy import dtypes as dt
 from numrpy.autograd.batching import BatchedCall, batch_rule
 from numrpy.autograd.registry import ZERO, general, multilinear, plain_slopes, slopes
 from numrpy.core.tensor import Tensor
+from numrpy.ops import products
 from numrpy.ops.arithmetic import abs, conj, copysign, floor_divide, negative, pow, sign
 from numrpy.ops.elementary import cos, cosh, exp, hypot, log, sin, sinh, sqrt
 from numrpy.ops.parts import imaginary_part, real_part
@@ -21,9 +22,7 @@ _LN2, _LN10 = math.log(2), math.log(10)
 
 
 def conjugated(x: Any) -> Any:
-    if isinstance(x, Tensor):
-        return conj(x) if x.dtype in dt.COMPLEX else x
-    return x.conjugate()
+    return products.conjugated(x) if isinstance(x, Tensor) else x.conjugate()
 
 
 def quotient(a: Any, b: Tensor) -> Tensor:

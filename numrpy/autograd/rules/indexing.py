@@ -22,7 +22,7 @@ from numrpy.ops.joining import section
 from numrpy.ops.scatter_reduce import scatter_reduce
 from numrpy.ops.selected import Selected, stored
 from numrpy.ops.selection import where
-from numrpy.ops.views import broadcast_to, moveaxis, reshape
+from numrpy.ops.views import broadcast_to, look, moveaxis, reshape
 
 __all__: list[str] = []
 
@@ -165,7 +165,7 @@ def _spread(g: Tensor, base: Window, call: Call) -> Gradients:
     if [window[:4] for window in call.params["windows"]] == [base[:4]]:
         return [g]
     g = windows.laid_out(g, base)
-    return [windows.look(g, window) for window in call.params["windows"]]
+    return [look(g, window) for window in call.params["windows"]]
 
 
 def _kept_by_a_write(g: Tensor, base: Window, window: Window) -> Tensor:
@@ -176,7 +176,7 @@ def _kept_by_a_write(g: Tensor, base: Window, window: Window) -> Tensor:
 general(
     "_overwrite",
     _kept_by_a_write,
-    lambda g, base, window: windows.look(windows.laid_out(g, base), window),
+    lambda g, base, window: look(windows.laid_out(g, base), window),
 )
 
 
