@@ -94,8 +94,8 @@ Planner: TypeAlias = Callable[[Call], Launch | Allocating]
 class Op(ABC):
     """One operation. A name that starts with "_" is kept out of the public dispatch table.
 
-    Any other name is that of a public function, which must accept the operands and parameters as
-    they are given here, because a user's kernel receives them.
+    Any other name is that of a public function, which must accept the operands as they are given
+    here and the parameters as `public_params` gives them, because a user's kernel receives those.
     """
 
     family = ""  # ops of one family share a kernel
@@ -238,6 +238,10 @@ class Op(ABC):
     def results(self, call: Call) -> tuple[Spec, ...]:
         return (call.result,)
 
+    def public_params(self, params: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The parameters as the public function takes them."""
+        return params
+
     def converter(self, source: type, dtype: DType) -> Callable[[Any], Any]:
         return scalar_converter(self.label, source, dtype)
 
@@ -358,9 +362,8 @@ def _overridden(call: Call, kernel: dispatch.Kernel, builtin: Plan) -> Plan:
     op, runtime, expected = call.op, call.runtime, call.op.results(call)
     key = (op.name, call.dtype, runtime.backend)
     public = inspect.signature(dispatch.public_function(op.name)).parameters
-    params = {
-        name: value for name, value in call.params.items() if value is not public[name].default
-    }
+    given = op.public_params(call.params)
+    params = {name: value for name, value in given.items() if value is not public[name].default}
     positional = [
         params.pop(n) for n in list(params) if public[n].kind is public[n].POSITIONAL_ONLY
     ]
