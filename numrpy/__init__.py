@@ -290,6 +290,7 @@ __all__ = [
     "UnsupportedDTypeError",
     "__array_api_version__",
     "__array_namespace_info__",
+    "__version__",
     "abs",
     "absolute",
     "acos",

@@ -12,7 +12,7 @@ __all__ = ["main"]
 _COMMANDS = {"check": check, "info": info, "matmul": matmul, "quantize": quantize}
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="numrpy", description="One Tensor on NumPy, CUDA and WebGPU."
     )
@@ -22,7 +22,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
     try:
         return _COMMANDS[arguments.command].run(arguments) or 0
     except (nr.NumrpyError, OSError) as error:

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files", nargs="*", type=Path, metavar="FILE", help="A.npy B.npy; random data if absent"
     )
-    parser.add_argument("--device", default="auto", help="default: auto, the best one present")
+    parser.add_argument("--device", default="auto", help="cpu, cuda, webgpu or auto (the default)")
 
 
 def _read_matrix(path: Path) -> Array:

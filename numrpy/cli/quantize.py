@@ -29,9 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("dest", type=Path, metavar="DEST", help="a new folder, or a .safetensors file")
     add("--format", required=True, choices=FORMATS, help="fp8 is E4M3 in 128 x 128 blocks")
     add("--double-quant", action="store_true", help="for nf4: store each scale in one byte")
-    for option, meaning in (("--skip", "leave matching weights"), ("--also", "quantize them too")):
-        add(option, action="append", default=[], metavar="GLOB", help=f"{meaning}; may be repeated")
-    add("--device", default="auto", help="default: auto, the best one present")
+    for option, verb in (("--skip", "leave"), ("--also", "also quantize")):
+        meaning = f"{verb} the weights whose whole name matches; may be repeated"
+        add(option, action="append", default=[], metavar="GLOB", help=meaning)
+    add("--device", default="auto", help="cpu, cuda, webgpu or auto (the default)")
 
 
 def _is_unread_codes(name: str, entry: Stored | StoredWeight) -> bool:

@@ -63,10 +63,12 @@ class Communicator:
 
     @property
     def rank(self) -> int:
+        """This process's place in the group, from 0."""
         return self._group.rank
 
     @property
     def world_size(self) -> int:
+        """How many ranks the group has."""
         return self._group.size
 
     @property

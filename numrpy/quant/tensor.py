@@ -38,6 +38,8 @@ _PICKLE_VERSION = 1
 class QuantizedTensor:
     """Packed values and their scales, on one device. `quantize` and `from_nf4` and so on make one.
 
+    Of a stack of matrices, `q[e]` is one, and shares its data.
+
     >>> q = nr.quant.quantize(nr.ones((2, 4, 64)), "mxfp4")
     >>> q[1]
     QuantizedTensor('mxfp4', shape=(4, 64), block=32, device='cpu')
@@ -63,6 +65,7 @@ class QuantizedTensor:
 
     @property
     def shape(self) -> Shape:
+        """That of the values, not of the packed bytes."""
         return self._shape
 
     @property
@@ -76,6 +79,7 @@ class QuantizedTensor:
 
     @property
     def data(self) -> Tensor:
+        """The codes as their format lays them out: FP8 values, or `uint8` with two to a byte."""
         return self._parts[0]  # type: ignore[no-any-return]
 
     @property

@@ -1,4 +1,4 @@
-"""Examples run, the support table is current, and every module says what is public."""
+"""Examples run, the generated pages are current, and every module says what is public."""
 
 import doctest
 import importlib
@@ -12,6 +12,7 @@ import pytest
 
 import numrpy as nr
 from tests.conformance.test_cases import public_functions
+from tools import api_reference
 
 ROOT = Path(__file__).parents[2]
 MODULES = [
@@ -42,8 +43,30 @@ def test_the_support_table_is_current():
     )
 
 
+def test_the_api_reference_is_current():
+    stored = {path.name: path.read_text("utf-8") for path in api_reference.FOLDER.glob("*.md")}
+    assert stored == api_reference.render(), "run python -m tools.api_reference"
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    pages = [f"(docs/{page.name})" for page in (ROOT / "docs").glob("*.md")]
+    assert [page for page in pages if page not in readme] == []
+
+
+def leads_somewhere(page, link):
+    file, _, anchor = link.partition("#")
+    target = page.parent / file if file else page
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+    return anchor in (re.sub(r"[^\w -]", "", each).replace(" ", "-").lower() for each in headings)
+
+
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda p: p.name
+    "page",
+    [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
 )
 def test_page(page, tmp_path, monkeypatch):
     """Its Python blocks run in order, and its links lead somewhere."""
@@ -51,5 +74,5 @@ def test_page(page, tmp_path, monkeypatch):
     text, names = page.read_text("utf-8"), {}
     for block in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         exec(block, names)
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)]+)", text)
+    assert [link for link in links if not leads_somewhere(page, link)] == []
