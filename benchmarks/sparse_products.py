@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from functools import partial
-from operator import matmul
+from itertools import product
+from operator import add, matmul
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,38 @@ def sparse_products() -> Iterator[Row]:
     yield from gpu_rows(nr.float32, ())
     yield from gpu_rows(nr.float64, ())
     yield from gpu_rows(nr.float32, (32,), KINDS[:2])
+
+
+def banded_or_random(cupy: Any, sparse: Any, kind: str, rows: int, seed: int) -> Any:
+    """With about 5 entries in a row. The longest power-law row has about 30,000."""
+    cupy.random.seed(seed)
+    lengths = cupy.ones(rows) if kind != "power-law" else cupy.random.permutation(rows) + 1.0
+    ends = cupy.cumsum(lengths**-0.72)
+    indptr = cupy.concatenate([cupy.zeros(1), cupy.rint(ends * (5 * rows / ends[-1]))])
+    columns = cupy.random.randint(0, 16 if kind == "banded" else rows, 5 * rows, dtype=cupy.int32)
+    if kind == "banded":
+        columns = (columns + cupy.arange(5 * rows, dtype=cupy.int32) // 5) % rows
+    data = 1 + cupy.random.rand(5 * rows, dtype=cupy.float32)
+    a = sparse.csr_matrix((data, columns, indptr.astype(cupy.int32)), (rows, rows))
+    a.sum_duplicates()
+    return a
+
+
+@suite("cuda")
+def sparse_pairs() -> Iterator[Row]:
+    """Both operands are sparse. Unlike CuPy's, our results drop their zeros."""
+    import cupy
+    from cupyx.scipy import sparse
+
+    for kind, rows in product(("banded", "uniform", "power-law"), (ROWS // 10, 2 * ROWS)):
+        theirs = [banded_or_random(cupy, sparse, kind, rows, seed) for seed in (0, 1)]
+        ours, x = [from_cupy(each) for each in theirs], cupy.random.rand(rows, dtype=cupy.float32)
+        for sign, function in (("+", add), ("@", matmul)):
+            works = partial(function, *ours), partial(function, *theirs)
+            error = checked_error(works[0]() @ nr.asarray(x), (works[1]() @ x).get(), 1e-5)
+            timers = [wall_clock(work, cupy.cuda.runtime.deviceSynchronize, 2) for work in works]
+            name = f"{kind} CSR {sign} CSR, {rows:,} rows, cuda"
+            yield Row(name, "CuPy", *medians(*timers, rounds=5), None, error)
 
 
 @suite("cpu")

@@ -8,6 +8,7 @@ from numrpy import dtypes as dt
 from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidTypeError, ShapeError
+from numrpy.ops import reductions
 from numrpy.sparse.arrays import SparseArray, as_sparse
 from numrpy.sparse.inputs import is_scipy
 
@@ -55,4 +56,5 @@ def is_followed(*values: Tensor) -> bool:
 
 
 def without_zeros(a: SparseArray) -> SparseArray:
-    return a if is_followed(a.data) else a._where(a.data)
+    is_final = is_followed(a.data) or reductions.all(a.data).item()  # cheaper than listing places
+    return a if is_final else a._where(a.data)

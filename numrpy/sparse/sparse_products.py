@@ -22,6 +22,7 @@ from numrpy.sparse.structure import Pattern, index_dtype
 __all__: list[str] = []
 
 BLOCK_TERMS = 1 << 24  # at a time, or as many as the operands store
+_MOST_TERMS = 1 << 29  # a block may hold one more row, and must still suit 32-bit indices
 
 
 def by_sorting(a: SparseArray, b: SparseArray) -> SparseArray:
@@ -35,20 +36,27 @@ def by_sorting(a: SparseArray, b: SparseArray) -> SparseArray:
     return summed._like(summed.data.astype(dt.arithmetic_dtype(dtype), copy=False))
 
 
-def _row_cuts(a: SparseArray, b: SparseArray) -> list[int]:
+def _row_cuts(a: SparseArray, b: SparseArray, leanness: int = 1) -> list[int]:
     """Between blocks of rows that have about equally many terms."""
+    budget = float(min(leanness * max(BLOCK_TERMS, a.nnz + b.nnz), _MOST_TERMS))
+    if a.nnz * b._pattern("indptr").longest_row <= budget:
+        return [0, a.shape[0]]
     pattern, real = a._pattern("indptr"), a.data.runtime.defaults.real
     so_far = cumulative_sum(pattern.sums(diff(b.indptr).astype(real)), include_initial=True)
-    budget = float(max(BLOCK_TERMS, a.nnz + b.nnz))
     limits = arange(1, max(math.ceil(so_far[-1].item() / budget), 1), device=a.device)
     cuts = searchsorted(so_far[1:], limits.astype(real) * budget).tolist() if limits.size else []
     return [0, *sorted(set(cuts) - {0, a.shape[0]}), a.shape[0]]
 
 
-def in_blocks(multiply: Callable[..., SparseArray], a: SparseArray, b: SparseArray) -> SparseArray:
-    """The terms can far outnumber the stored values, so only some rows' exist at a time."""
+def in_blocks(
+    multiply: Callable[..., SparseArray], a: SparseArray, b: SparseArray, leanness: int = 1
+) -> SparseArray:
+    """The terms can far outnumber the stored values, so only some rows' exist at a time.
+
+    `multiply` gives canonical blocks, which may have `leanness` times the usual terms.
+    """
     a, b = a._canonical(), b._canonical()
-    cuts = pairwise(_row_cuts(a, b))
+    cuts = pairwise(_row_cuts(a, b, leanness))
     blocks = [without_zeros(multiply(row_block(a, *each), b)) for each in cuts]
     if len(blocks) == 1:
         return blocks[0]
@@ -56,7 +64,8 @@ def in_blocks(multiply: Callable[..., SparseArray], a: SparseArray, b: SparseArr
     dtype = index_dtype(shape, firsts.pop())
     ends = [x.indptr[1:].astype(dtype) + first for x, first in zip(blocks, firsts, strict=True)]
     indptr, indices = concat([blocks[0].indptr[:1], *ends]), concat([x.indices for x in blocks])
-    return assembled(Pattern(shape, indptr, indices), concat([x.data for x in blocks]))
+    pattern = Pattern(shape, indptr, indices, canonical=True)
+    return assembled(pattern, concat([x.data for x in blocks]))
 
 
 def factors(both: tuple[Tensor, ...], columns: int) -> tuple[SparseArray, SparseArray]:
@@ -78,4 +87,5 @@ def multiplied(a: SparseArray, b: SparseArray) -> SparseArray:
     if is_followed(a.data, b.data):
         return in_blocks(by_sorting, a, b)
     indptr, indices, data = sparse_product(*parts(a), *parts(b), columns=b.shape[1])
-    return assembled(Pattern((a.shape[0], b.shape[1]), indptr, indices), data)
+    shape, is_sorted = (a.shape[0], b.shape[1]), data.runtime.backend != "cpu"  # SciPy's is not
+    return assembled(Pattern(shape, indptr, indices, canonical=is_sorted), data)

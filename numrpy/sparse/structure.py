@@ -206,6 +206,10 @@ class Pattern(Structure):
             "rows", lambda: frozen(ops.expand(self.indptr, count=self.nnz), self.dtype)
         )
 
+    @property
+    def longest_row(self) -> int:
+        return self.remembered("longest", lambda: diff(self.indptr).max().item()) if self.nnz else 0
+
     def grouped(self) -> Rearranged[Pattern]:
         return Rearranged(self, None)
 

@@ -1,7 +1,10 @@
 """Sparse products, against SciPy: values, balance, derivatives, graphs and memory."""
 
+import operator
+
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import numrpy as nr
 from numrpy.sparse import ops, sparse_products
@@ -127,6 +130,31 @@ def test_with_sparse(device, rng, kind, format):
     with nr.forbid_transfers():
         assert_same(a @ ours(t), s @ t, nnz=True)
         assert_same(a.T @ a, s.T @ s, nnz=True)
+
+
+@hardware
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, np.complex128])
+def test_sums_and_products_of_uneven_rows(device, rng, dtype):
+    lengths = np.minimum(rng.zipf(1.6, (2, 3000)) - 1, 5000)
+    s, t = (with_row_lengths(rng, each, 3000, dtype) for each in lengths)
+    a, b = ours(s), ours(t)
+    b.sum_duplicates()
+    b.data = nr.stack([b.data, b.data], axis=1)[:, 1]
+    for function in (operator.add, operator.sub, operator.matmul):
+        assert_same(function(a, b), function(s, t), nnz=True)
+    assert_same(a + b.real.astype(nr.int8), s + t.real.astype(np.int8), nnz=True)
+    assert (a - ours(s)).nnz == (a[:, :0] @ b[:0]).nnz == 0
+
+
+@hardware
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_a_sum_keeps_infinities_and_tiny_values(device, dtype):
+    tiny = np.finfo(dtype).smallest_normal / (1 if device == "webgpu" else 4)
+    s = sp.csr_array(np.array([[np.inf, 0, tiny, 2], [0, 0, 0, -np.inf]], dtype))
+    t = sp.csr_array(np.array([[0, np.inf, 0, 2], [tiny, 0, 0, 1]], dtype))
+    for function in (operator.add, operator.sub):
+        got, expected = function(ours(s), ours(t)).data.numpy(), function(s, t).data
+        np.testing.assert_array_equal([got.real, got.imag], [expected.real, expected.imag])
 
 
 def test_terms_exist_a_block_at_a_time(gpu, rng, monkeypatch):

@@ -25,7 +25,6 @@ from numrpy.ops.casting import ascontiguousarray
 from numrpy.ops.creation import arange
 from numrpy.ops.gather import take
 from numrpy.ops.joining import stack
-from numrpy.ops.rearranging import diff
 from numrpy.ops.searching import searchsorted
 from numrpy.ops.selection import minimum, where
 from numrpy.scalar import reducers
@@ -61,7 +60,7 @@ def _schedule(pattern: Pattern, stride: int, slack: int) -> Schedule:
     is_inside = depths > slack
     entries = take(pattern.indptr, rows) + where(is_inside, depths, 0)
     starts = stack([rows, entries], axis=1)
-    if diff(pattern.indptr).max().item() <= slack:
+    if pattern.longest_row <= slack:
         return Schedule(starts, False, None)
     cut_rows = rows[is_inside & (depths <= slack + stride)]  # at each one's first cut
     return Schedule(starts, True, cut_rows if cut_rows.size else None)
