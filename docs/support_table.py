@@ -26,8 +26,11 @@ ROUTINES = """
 ## Without entries
 
 `linalg`, `fft`, `polynomial` and `sparse.linalg` run on every device in `float32`, `float64`,
-`complex64` and `complex128`; narrower floats are computed in `float32`. `register_kernel` cannot
-replace these, the random draws, the sparse products, or functions that are made of other ops.
+`complex64` and `complex128`; narrower floats are computed in `float32`. Every Fourier transform
+goes through one of the four `fft` entries, with its axes moved last and fitted to `s`.
+
+`register_kernel` replaces only what the table lists. That leaves out the rest of `linalg`, the
+random draws, the sparse products and solvers, and functions that are made of other ops.
 
 ## Work on the host
 

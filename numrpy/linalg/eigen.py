@@ -30,10 +30,10 @@ class Eigenproblem(MatrixRoutine):
         return Outcome(x.dtype, (values, fresh(x, x.shape, dtype)) if self.vectors else (values,))
 
 
-_eigh = Eigenproblem("_eigh", hermitian=True, vectors=True)
-_eigvalsh = Eigenproblem("_eigvalsh", hermitian=True, vectors=False)
-_eig = Eigenproblem("_eig", hermitian=False, vectors=True)
-_eigvals = Eigenproblem("_eigvals", hermitian=False, vectors=False)
+_eigh = Eigenproblem("linalg.eigh", hermitian=True, vectors=True)
+_eigvalsh = Eigenproblem("linalg.eigvalsh", hermitian=True, vectors=False)
+_eig = Eigenproblem("linalg.eig", hermitian=False, vectors=True)
+_eigvals = Eigenproblem("linalg.eigvals", hermitian=False, vectors=False)
 
 
 def _triangle(op: str, name: str) -> str:

@@ -56,7 +56,7 @@ def scaled_and_squared(a: Tensor) -> Tensor:
     return where(isfinite(peak), result, math.nan)
 
 
-_expm = Square("_expm")
+_expm = Square("linalg.expm")
 _expm.decomposition = scaled_and_squared
 
 

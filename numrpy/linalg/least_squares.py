@@ -232,7 +232,7 @@ def _polar_by_svd(a: Tensor, *, side: str) -> Any:
     return u @ vh, root @ adjoint(root)
 
 
-_polar = PolarForm("_polar")
+_polar = PolarForm("linalg.polar")
 _polar.decomposition = _polar_by_svd
 
 

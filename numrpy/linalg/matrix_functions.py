@@ -191,7 +191,7 @@ def _sign_by_schur(a: Tensor) -> Tensor:
 
 
 _sqrtm, _logm = PrincipalBranch("_sqrtm"), PrincipalBranch("_logm")
-_power, _signm = PrincipalBranch("_fractional_matrix_power"), routines.Square("_signm")
+_power, _signm = PrincipalBranch("_fractional_matrix_power"), routines.Square("linalg.signm")
 _sqrtm.decomposition, _logm.decomposition = root_by_schur, _log_by_schur
 _power.decomposition, _signm.decomposition = _power_by_schur, _sign_by_schur
 

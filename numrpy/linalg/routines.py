@@ -4,6 +4,7 @@ Operands share one of the four dtypes and one batch shape. A driver raises `LinA
 under the name that its `op` parameter gives, and never sees an empty operand.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 from numrpy import dtypes as dt
@@ -30,6 +31,7 @@ def identities(like: Tensor | Spec, shape: tuple[int, ...]) -> Tensor:
 class MatrixRoutine(Routine):
     def __init__(self, name: str) -> None:
         super().__init__(name, DTYPES)
+        self.label = self.label.removeprefix("linalg.")
 
     def of_empty(self, position: int, result: Spec) -> Tensor:
         """One result, where an operand has no elements."""
@@ -102,14 +104,17 @@ class Solver(MatrixRoutine):
         assert (operands[0].dtype, operands[0].shape[:-2]) == (sides.dtype, sides.shape[:-2])
         return Outcome(sides.dtype, (fresh(sides, sides.shape),))
 
+    def public_params(self, params: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {name: value for name, value in params.items() if name != "op"}
 
-lu = Lu("_lu_factor")  # (a) -> the packed factors, and pivots counted from 0
-qr = Qr("_qr")  # (a, mode)
-cholesky = Square("_cholesky")  # (a) -> the lower factor, from the lower triangle
-inv: Square = Square("_inv")
-det = Determinant("_det")
-slogdet = LogDeterminant("_slogdet")
-solve: Solver = Solver("_solve")  # (a, b, op)
+
+lu = Lu("linalg.lu_factor")  # (a) -> the packed factors, and pivots counted from 0
+qr = Qr("linalg.qr")  # (a, mode)
+cholesky = Square("linalg.cholesky")  # (a) -> the lower factor, from the lower triangle
+inv: Square = Square("linalg.inv")
+det = Determinant("linalg.det")
+slogdet = LogDeterminant("linalg.slogdet")
+solve: Solver = Solver("linalg.solve")  # (a, b, op)
 lu_solve = Solver("_lu_solve")  # (lu, pivots, b, trans)
 solve_triangular = Solver("_solve_triangular")  # (a, b, lower, unit, op); op=None checks nothing
 solve_banded = Solver("_solve_banded")  # (band, b, below, above)

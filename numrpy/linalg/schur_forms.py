@@ -51,7 +51,7 @@ class SchurForm(MatrixRoutine):
         return Outcome(x.dtype, (fresh(x, x.shape),) * (2 * len(operands)))
 
 
-_schur, _qz = SchurForm("_schur"), SchurForm("_qz")
+_schur, _qz = SchurForm("linalg.schur"), SchurForm("linalg.qz")
 
 
 def as_complex(x: Tensor) -> Tensor:

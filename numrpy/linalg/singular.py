@@ -41,7 +41,7 @@ class SingularVectors(MatrixRoutine):
         return copy(identities(result, result.shape))
 
 
-_svd, _svdvals = SingularVectors("_svd"), SingularValues("_svdvals")
+_svd, _svdvals = SingularVectors("linalg.svd"), SingularValues("linalg.svdvals")
 
 
 @overload

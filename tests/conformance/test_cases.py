@@ -13,6 +13,7 @@ import numrpy as nr
 from numrpy.core import trees
 from tests.conformance.cases import CASES, TESTED_APART
 from tests.conformance.cases.special import SPECIAL_OPS
+from tests.conformance.cases.spectral import ROUTINES
 from tests.support import values
 from tests.support.compare import Expected, assert_same_bits
 
@@ -106,7 +107,7 @@ def test_captured(device, rng, name):
 def ops_with_fewer_dtypes():
     table = nr.dispatch_table()
     ops = {name for name, _, _ in table} - {"matmul_fp8"}  # which quantizes other floats
-    ops -= SPECIAL_OPS
+    ops -= SPECIAL_OPS | ROUTINES
     converting = "relu sigmoid silu gelu softmax log_softmax rms_norm layer_norm rope"  # to floats
     ops -= {f"nn.{name}" for name in converting.split()}
     return sorted(name for name in ops if any((name, d, "cpu") not in table for d in values.ALL))
@@ -138,7 +139,8 @@ def test_every_public_function_has_an_entry():
 
 
 def test_every_table_entry_is_held_to_a_case():
-    listed = {(name, dtype) for name, dtype, _ in nr.dispatch_table() if name not in SPECIAL_OPS}
+    apart = SPECIAL_OPS | ROUTINES
+    listed = {(name, dtype) for name, dtype, _ in nr.dispatch_table() if name not in apart}
     assert (
         listed - {(name, dtype) for name, case in CASES.items() for dtype in case.dtypes} == set()
     )

@@ -73,6 +73,32 @@ def test_an_override_gets_the_public_arguments(device, override):
     assert seen == [(1, {"axis"}), ((nr.int8,), set()), (2, {"scale_b"})]
 
 
+@pytest.mark.hardware
+@pytest.mark.parametrize(
+    ("entry", "call", "keywords"),
+    [
+        ("linalg.solve", lambda a: nr.linalg.solve(a, a[0]), {}),
+        ("linalg.cholesky", lambda a: nr.linalg.cholesky(a, upper=True), {}),
+        ("linalg.qr", lambda a: nr.linalg.qr(a, "r"), {"mode": "r"}),
+        ("linalg.eigh", lambda a: nr.linalg.eigh(a, "U").eigenvalues, {"UPLO": "U"}),
+        ("linalg.svd", nr.linalg.pinv, {"full_matrices": False}),
+        ("fft.fftn", lambda a: nr.fft.fft(a, 3, 0), {"s": (3,), "axes": (-1,), "norm": "backward"}),
+        ("fft.ifftn", nr.fft.ifft2, {"s": (2, 2), "axes": (-2, -1), "norm": "backward"}),
+        ("fft.rfftn", nr.fft.ihfft, {"s": (2,), "axes": (-1,), "norm": "forward"}),
+    ],
+)
+def test_a_routine_can_be_replaced(device, override, entry, call, keywords):
+    a, seen = nr.asarray([[4, 1], [1, 3]], dtype=nr.float32), []
+    builtin, expected = nr.dispatch_table()[entry, a.dtype, device.backend], call(a)
+
+    @override(entry, a.dtype)
+    def spy(*operands, **named):
+        seen.append(named)
+        return builtin(*operands, **named)
+
+    assert (call(a).tolist(), seen) == (expected.tolist(), [keywords])
+
+
 def test_a_wrong_result_is_refused(device, override):
     override("exp", nr.float32)(lambda x: x[:1])
     with pytest.raises(ValueError, match=r"returned float32\[1\].*must return float32\[3\]"):

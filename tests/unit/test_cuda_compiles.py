@@ -11,6 +11,7 @@ from numrpy.backends.cuda import tensor_map
 from numrpy.core import device as devices
 from tests.conformance.cases import CASES
 from tests.conformance.cases.special import SPECIAL_OPS
+from tests.conformance.cases.spectral import ROUTINES
 from tests.conformance.test_cases import map_arrays, public_function
 from tests.support import values
 from tests.support.compile_only import CompileOnlyRuntime
@@ -51,10 +52,14 @@ def test_every_kernel_file(card):
     assert {program.file for program in card.cubins} == files
 
 
+def ops_without_a_workload():
+    return {op for op, _, _ in nr.dispatch_table()} - SPECIAL_OPS - ROUTINES
+
+
 def sample_of_the_table():
     """Each op in its widest dtype and three others, which rotate through all the rest."""
     table, turns = nr.dispatch_table(), itertools.count()
-    for name in sorted({op for op, _, _ in table} - SPECIAL_OPS):
+    for name in sorted(ops_without_a_workload()):
         dtypes = [dtype for dtype in values.ALL if (name, dtype, "cuda") in table]
         if name == "matmul":
             dtypes = [nr.bool, *values.INTEGERS]  # cuBLAS has the others
@@ -70,7 +75,7 @@ SAMPLE = list(sample_of_the_table())
 def test_the_sample_covers_every_op_dtype_and_card():
     capabilities, names, dtypes = map(set, zip(*SAMPLE, strict=True))
     assert (capabilities, dtypes) == (set(CAPABILITIES), set(values.ALL))
-    assert names == {op for op, _, _ in nr.dispatch_table()} - SPECIAL_OPS  # which have a workload
+    assert names == ops_without_a_workload()
 
 
 @pytest.mark.parametrize(("card", "name", "dtype"), SAMPLE, indirect=["card"], ids=str)

@@ -79,7 +79,7 @@ def _between_inverses(factors: Tensor, x: Tensor) -> Tensor:
     return right_divided(left_divided(both, x, lower=False, unit=True), both, lower=True)
 
 
-@joint("_lu_factor")
+@joint("linalg.lu_factor")
 def _lu(g: Any, y: Any) -> Gradients:
     (whole, _), (packed, pivots) = g, y
     if not packed.size:
@@ -105,7 +105,7 @@ def _cholesky(g: Tensor, y: Tensor) -> Tensor:
     )
 
 
-general("_cholesky", _cholesky)
+general("linalg.cholesky", _cholesky)
 
 
 def _qr_keeping_both(call: Call, a: Tensor) -> tuple[Any, Any]:
@@ -116,7 +116,7 @@ def _qr_keeping_both(call: Call, a: Tensor) -> tuple[Any, Any]:
     return both[1] if mode == "r" else both, both
 
 
-@joint("_qr", _qr_keeping_both)
+@joint("linalg.qr", _qr_keeping_both)
 def _qr(g: Any, residuals: Any, mode: str) -> Gradients:
     (q, r), (by_q, by_r) = residuals, (None, g) if mode == "r" else g
     if not (k := min(r.shape[-2:])):
@@ -139,7 +139,7 @@ def _qr(g: Any, residuals: Any, mode: str) -> Gradients:
     return [concat([first, zeros_like(r[..., k:]) if rest is None else rest], -1)]
 
 
-@joint("_slogdet")
+@joint("linalg.slogdet")
 def _slogdet(g: Any, a: Tensor, y: Any) -> Gradients:
     by_sign, by_size = g
     if by_sign is not None and a.dtype in dt.COMPLEX:
@@ -194,4 +194,4 @@ def _by_adjugate(g: Tensor, a: Tensor) -> Any:
 
 
 general("_adjugate", _by_adjugate)
-general("_det", lambda g, a: g[..., None, None] * adjoint(_adjugate(a)))
+general("linalg.det", lambda g, a: g[..., None, None] * adjoint(_adjugate(a)))

@@ -35,11 +35,11 @@ def _to_real(g: Tensor, lengths: Shape, norm: str) -> Tensor:
     return where(_has_mirror(spectrum, lengths[-1]), spectrum * 2, spectrum)
 
 
-multilinear(complex_to_complex.name, _complex)
+multilinear("_fft", _complex)
 multilinear(real_to_complex.name, _from_real)
 multilinear(complex_to_real.name, _to_real)
 
 
-@batch_rule("_fft _rfft _irfft")
+@batch_rule("_fft fft.rfftn fft.irfftn")
 def _for_all(batched: BatchedCall) -> Any:
     return batched.run(*batched.values)

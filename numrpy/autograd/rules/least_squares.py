@@ -112,7 +112,7 @@ def _by_polar_factor(g: Tensor, a: Tensor, u: Tensor) -> Tensor:
     return result + (g - u @ turn) @ inverse  # type: ignore[no-any-return]
 
 
-@joint("_polar")
+@joint("linalg.polar")
 def _polar(g: Any, a: Tensor, y: Any, side: str) -> Gradients:
     """`P` is `Uᴴ a`, or on the left `a Uᴴ`."""
     (by_u, by_p), u, direct = g, y[0], None

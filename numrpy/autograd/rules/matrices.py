@@ -110,15 +110,16 @@ def without_complement(op: str, basis: Tensor, g: Tensor | None, count: int) -> 
 
 
 @batch_rule(
-    "_lu_factor _qr _cholesky _inv _det _slogdet _adjugate _eigh _eigvalsh _eig _eigvals _svd "
-    "_svdvals _pinv _polar _lyapunov _schur _qz _triangular_function _expm _sqrtm _logm _signm "
-    "_fractional_matrix_power _frechet _polymul _covariance_root"
+    "linalg.lu_factor linalg.qr linalg.cholesky linalg.inv linalg.det linalg.slogdet linalg.eigh "
+    "linalg.eigvalsh linalg.eig linalg.eigvals linalg.svd linalg.svdvals linalg.polar linalg.schur "
+    "linalg.qz linalg.expm linalg.signm _adjugate _pinv _lyapunov _triangular_function _sqrtm "
+    "_logm _fractional_matrix_power _frechet _polymul _covariance_root"
 )
 def _as_a_stack(batched: BatchedCall) -> Any:
     return batched.run(*batched.spread())
 
 
-@batch_rule("_solve _lu_solve _solve_triangular _solve_banded _lstsq _lstsq_of_shared")
+@batch_rule("linalg.solve _lu_solve _solve_triangular _solve_banded _lstsq _lstsq_of_shared")
 def _systems(batched: BatchedCall) -> Any:
     """Examples that share their matrix become more columns, so that it is factored once."""
     if any(batched.mapped[:-1]):

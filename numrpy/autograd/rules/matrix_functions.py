@@ -50,7 +50,7 @@ def _transposed(g: Tensor, a: Tensor, function: Op, settings: Settings) -> Tenso
     return adjoint(_frechet(a, adjoint(g), function=function, settings=settings))
 
 
-@joint("_expm _sqrtm _logm _signm _fractional_matrix_power")
+@joint("linalg.expm linalg.signm _sqrtm _logm _fractional_matrix_power")
 def _function(g: Tensor, a: Tensor, call: Call) -> Gradients:
     return [_transposed(g, a, call.op, tuple(call.params.items()))]
 

@@ -95,7 +95,7 @@ def _per_block(op: str, torque: Tensor, gap: Tensor, is_block: Tensor, *scales: 
     return where(is_free, 0, along / where(is_free, 1, gap))
 
 
-@joint("_schur")
+@joint("linalg.schur")
 def _schur(g: Any, y: Any) -> Gradients:
     (by_t, by_z), (t, z) = _filled(g, y), y
     if not t.size:
@@ -159,7 +159,7 @@ def _complex_bases(s: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
     return left, right / vector_norm(right, axis=-2, keepdims=True)
 
 
-@joint("_qz")
+@joint("linalg.qz")
 def _qz(g: Any, y: Any) -> Gradients:
     (by_s, by_t, by_q, by_z), (s, t, q, z) = _filled(g, y), y
     if not s.size:

@@ -50,12 +50,12 @@ def _keeping_vectors(call: Call, a: Tensor) -> tuple[Tensor, Any]:
     return values, (values, vectors)
 
 
-@joint("_eigh")
+@joint("linalg.eigh")
 def _eigh(g: Any, y: Any, UPLO: str) -> Gradients:
     return _hermitian(g[0], g[1], y[0], y[1], UPLO)
 
 
-@joint("_eigvalsh", _keeping_vectors)
+@joint("linalg.eigvalsh", _keeping_vectors)
 def _eigvalsh(g: Tensor, residuals: Any, UPLO: str) -> Gradients:
     return _hermitian(g, None, residuals[0], residuals[1], UPLO)
 
@@ -80,12 +80,12 @@ def _general(by_values: Any, by_vectors: Any, values: Tensor, v: Tensor) -> Grad
     return [routines.solve(adjoint(v), middle @ adjoint(v), op="the eigenvectors of eig")]
 
 
-@joint("_eig")
+@joint("linalg.eig")
 def _eig(g: Any, y: Any) -> Gradients:
     return _general(g[0], g[1], y[0], y[1])
 
 
-@joint("_eigvals", _keeping_vectors)
+@joint("linalg.eigvals", _keeping_vectors)
 def _eigvals(g: Tensor, residuals: Any) -> Gradients:
     return _general(g, None, residuals[0], residuals[1])
 
@@ -95,7 +95,7 @@ def _keeping_singular_vectors(call: Call, a: Tensor) -> tuple[Tensor, Any]:
     return values, (u, vh)
 
 
-@joint("_svdvals", _keeping_singular_vectors)
+@joint("linalg.svdvals", _keeping_singular_vectors)
 def _svdvals(g: Tensor, residuals: Any) -> Gradients:
     return [residuals[0] * as_row(g) @ residuals[1]]
 
@@ -110,7 +110,7 @@ def _rotations(left: Tensor | None, right: Tensor | None, values: Tensor) -> Any
     return 0.5 * (together + adjoint(together) + (against - adjoint(against)) / sums)
 
 
-@joint("_svd")
+@joint("linalg.svd")
 def _svd(g: Any, y: Any) -> Gradients:
     (by_u, by_values, by_vh), (u, values, vh) = g, y
     if not values.size:

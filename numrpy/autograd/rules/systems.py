@@ -30,7 +30,7 @@ def _solve_keeping_factors(call: Call, a: Tensor, b: Tensor) -> tuple[Tensor, An
     return routines.lu_solve(factors, pivots, b, trans=0), (factors, pivots)
 
 
-@joint("_solve", _solve_keeping_factors)
+@joint("linalg.solve", _solve_keeping_factors)
 def _solve(g: Tensor, y: Tensor, residuals: Any, op: str, wanted: Sequence[bool]) -> Gradients:
     if len(residuals) == 1:
         by_b = routines.solve(adjoint(residuals[0]), g, op=op)
@@ -39,7 +39,7 @@ def _solve(g: Tensor, y: Tensor, residuals: Any, op: str, wanted: Sequence[bool]
     return -by_b @ adjoint(y) if wanted[0] else None, by_b
 
 
-general("_inv", lambda g, y: -(adjoint(y) @ g @ adjoint(y)))
+general("linalg.inv", lambda g, y: -(adjoint(y) @ g @ adjoint(y)))
 
 
 @joint("_solve_triangular")

@@ -45,13 +45,13 @@ def _by_scipy(name: str, a: Array, **options: Any) -> Any:
         return None
 
 
-@driver("_lu_factor", "cpu")
+@driver("linalg.lu_factor", "cpu")
 @on_arrays
 def _lu_factor(a: Array) -> Any:
     return each_matrix(lapack_routine("getrf", a.dtype), a)
 
 
-@driver("_solve", "cpu")
+@driver("linalg.solve", "cpu")
 @on_arrays
 def _solve(a: Array, b: Array, *, op: str) -> Any:
     if (x := _by_numpy(np.linalg.solve, a, b)) is not None:
@@ -65,7 +65,7 @@ def _solve(a: Array, b: Array, *, op: str) -> Any:
     return each_matrix(one, a, b, op=op)
 
 
-@driver("_inv", "cpu")
+@driver("linalg.inv", "cpu")
 @on_arrays
 def _inv(a: Array) -> Any:
     if (inverse := _by_numpy(np.linalg.inv, a)) is not None:
@@ -119,7 +119,7 @@ def _solve_banded(band: Array, b: Array, *, below: int, above: int) -> Any:
     return each_matrix(one, band, b, op="solve_banded")
 
 
-@driver("_cholesky", "cpu")
+@driver("linalg.cholesky", "cpu")
 @on_arrays
 def _cholesky(a: Array) -> Any:
     # Not every LAPACK stops at a NaN, but each one carries it to the last element.
@@ -139,7 +139,7 @@ def _cholesky(a: Array) -> Any:
     return each_matrix(one, a, op="cholesky", problem=INDEFINITE)
 
 
-@driver("_qr", "cpu")
+@driver("linalg.qr", "cpu")
 @on_arrays
 def _qr(a: Array, *, mode: str) -> Any:
     form = {"reduced": "economic", "complete": "full"}.get(mode)
@@ -178,12 +178,12 @@ def _small_slogdet(a: Array) -> Any:
     return np.linalg.slogdet(a)
 
 
-@driver("_det", "cpu")
+@driver("linalg.det", "cpu")
 def _det(a: Tensor) -> Any:
     return _small_det(a) if _suits_numpy(a) else factorizations.det_by_lu(a)
 
 
-@driver("_slogdet", "cpu")
+@driver("linalg.slogdet", "cpu")
 def _slogdet(a: Tensor) -> Any:
     return _small_slogdet(a) if _suits_numpy(a) else factorizations.slogdet_by_lu(a)
 

@@ -14,15 +14,15 @@ _SHARED_ELEMENTS = 1 << 16  # fewer are done before another thread has woken
 
 
 @planner("_fft", "cpu")
-@planner("_rfft", "cpu")
-@planner("_irfft", "cpu")
+@planner("fft.rfftn", "cpu")
+@planner("fft.irfftn", "cpu")
 def plan_transform(call: Call) -> Allocating:
     import scipy.fft
 
     lengths = call.params["lengths"]
-    transform = getattr(scipy.fft, f"{'ifft' if call.params.get('inverse') else call.op.label}n")
+    transform = getattr(scipy.fft, call.op.name.removeprefix("fft."))
     options: dict[str, Any] = {"axes": tuple(range(-len(lengths), 0)), "norm": call.params["norm"]}
-    if call.op.label == "irfft":
+    if call.op.name == "fft.irfftn":
         options["s"] = lengths
 
     def compute(x: Array) -> Any:

@@ -66,13 +66,13 @@ def _singular(op: str, a: Array, **options: Any) -> Any:
     return _by_size(op, a, lambda x: np.linalg.svd(x, **options), large)
 
 
-@driver("_svd", "cpu")
+@driver("linalg.svd", "cpu")
 @on_arrays
 def _svd(a: Array, *, full_matrices: bool) -> Any:
     return _singular("svd", a, full_matrices=full_matrices)
 
 
-@driver("_svdvals", "cpu")
+@driver("linalg.svdvals", "cpu")
 @on_arrays
 def _svdvals(a: Array) -> Any:
     return _singular("svdvals", a, compute_uv=False)
@@ -89,13 +89,13 @@ def _hermitian(op: str, a: Array, triangle: Any, small: Callable[..., Any]) -> A
     )
 
 
-@driver("_eigh", "cpu")
+@driver("linalg.eigh", "cpu")
 @on_arrays
 def _eigh(a: Array, *, UPLO: str) -> Any:
     return _hermitian("eigh", a, UPLO, np.linalg.eigh)
 
 
-@driver("_eigvalsh", "cpu")
+@driver("linalg.eigvalsh", "cpu")
 @on_arrays
 def _eigvalsh(a: Array, *, UPLO: str) -> Any:
     return _hermitian("eigvalsh", a, UPLO, np.linalg.eigvalsh)
@@ -123,26 +123,26 @@ def _general(op: str, a: Array) -> Any:
     return _by_size(op, a, lambda x: results(getattr(np.linalg, op)(x)), large)
 
 
-@driver("_eig", "cpu")
+@driver("linalg.eig", "cpu")
 @on_arrays
 def _eig(a: Array) -> Any:
     return _general("eig", a)
 
 
-@driver("_eigvals", "cpu")
+@driver("linalg.eigvals", "cpu")
 @on_arrays
 def _eigvals(a: Array) -> Any:
     return _general("eigvals", a)
 
 
-@driver("_schur", "cpu")
+@driver("linalg.schur", "cpu")
 @on_arrays
 def _schur(a: Array) -> Any:
     _require_finite("schur", a)
     return _iterated("schur", lambda x: _scipy().schur(x, check_finite=False), a)
 
 
-@driver("_qz", "cpu")
+@driver("linalg.qz", "cpu")
 @on_arrays
 def _qz(a: Array, b: Array) -> Any:
     _require_finite("qz", a)
@@ -175,7 +175,7 @@ def _least_squares(a: Tensor, b: Tensor, *, rcond: float) -> Any:
     return (lstsq_by_svd if by_svd else _lstsq)(a, b, rcond=rcond)
 
 
-@driver("_expm", "cpu")
+@driver("linalg.expm", "cpu")
 @on_arrays
 def _expm(a: Array) -> Any:
     if np.isfinite(a).all():

@@ -62,7 +62,7 @@ def _library_driver(
         def drive(a: Tensor, *others: Tensor, **params: Any) -> Any:
             if not _suits_library(a, bool(one_launch(a, *others))):
                 return ours(a, *others, **params)
-            with library_call(name.lstrip("_"), a.runtime):
+            with library_call(name.removeprefix("linalg.").lstrip("_"), a.runtime):
                 return theirs(Calls(a), a, *others, **params)
 
         return theirs
@@ -94,13 +94,13 @@ def _getrs(calls: Calls, factors: Tensor, pivots: Tensor, b: Tensor, trans: int)
     return x
 
 
-@_library_driver("_lu_factor", elimination.lu_factor, lambda a: small_lu(a, 0))
+@_library_driver("linalg.lu_factor", elimination.lu_factor, lambda a: small_lu(a, 0))
 def _lu_factor(calls: Calls, a: Tensor) -> tuple[Tensor, Tensor]:
     factors, pivots, _ = _getrf(calls, a)
     return factors, pivots - 1
 
 
-@_library_driver("_solve", elimination.solve, lambda a, b: small_lu(a, b.shape[-1]))
+@_library_driver("linalg.solve", elimination.solve, lambda a, b: small_lu(a, b.shape[-1]))
 def _solve(calls: Calls, a: Tensor, b: Tensor, *, op: str) -> Tensor:
     factors, pivots, info = _getrf(calls, a)
     x = _getrs(calls, factors, pivots, b, 0)
@@ -109,7 +109,7 @@ def _solve(calls: Calls, a: Tensor, b: Tensor, *, op: str) -> Tensor:
     return x
 
 
-@_library_driver("_inv", elimination.inv, lambda a: small_lu(a, a.shape[-1]))
+@_library_driver("linalg.inv", elimination.inv, lambda a: small_lu(a, a.shape[-1]))
 def _inv(calls: Calls, a: Tensor) -> Any:
     return _solve(calls, a, identities(a, a.shape).mT, op="inv")
 
@@ -135,7 +135,7 @@ def _solve_triangular(
     return x
 
 
-@_library_driver("_cholesky", elimination.cholesky, lambda a: small_cholesky(a, a.shape[-1]))
+@_library_driver("linalg.cholesky", elimination.cholesky, lambda a: small_cholesky(a, a.shape[-1]))
 def _cholesky(calls: Calls, a: Tensor) -> Tensor:
     # The lower form takes under half the time of the upper one, which would need no transposing.
     work, n, info = column_major_copy(a), a.shape[-1], calls.empty(dtype=dt.int32)
@@ -149,7 +149,7 @@ def _cholesky(calls: Calls, a: Tensor) -> Tensor:
     return factor
 
 
-@_library_driver("_qr", householder.qr)
+@_library_driver("linalg.qr", householder.qr)
 def _qr(calls: Calls, a: Tensor, *, mode: str) -> Any:
     packed, (m, n) = column_major_copy(a), a.shape[-2:]
     count, inner = min(m, n), m if mode == "complete" else min(m, n)

@@ -69,7 +69,7 @@ def complex_to_complex(x: Tensor, *, lengths: Shape, norm: str, inverse: bool) -
     return _outer_axes(out, lengths, norm, inverse=inverse)
 
 
-@driver("_rfft", "cuda")
+@driver("fft.rfftn", "cuda")
 def real_to_complex(x: Tensor, *, lengths: Shape, norm: str) -> Tensor:
     if lengths[-1] == 1:
         return complex_to_complex(x, lengths=lengths, norm=norm, inverse=False)
@@ -113,7 +113,7 @@ def symmetric_copy(x: Tensor, lengths: Shape, scale: float) -> Tensor:
     return out
 
 
-@driver("_irfft", "cuda")
+@driver("fft.irfftn", "cuda")
 def complex_to_real(x: Tensor, *, lengths: Shape, norm: str) -> Tensor:
     if lengths[-1] == 1:
         return copy(complex_to_complex(x, lengths=lengths, norm=norm, inverse=True).real)

@@ -73,7 +73,7 @@ def _normalized(vectors: Tensor) -> Tensor:
     return vectors / take_along_axis(vectors, largest, -2)
 
 
-@driver("_eigvals", *BACKENDS, dtypes=DTYPES)
+@driver("linalg.eigvals", *BACKENDS, dtypes=DTYPES)
 def eigvals(x: Tensor) -> Tensor:
     stack = Stack("eigvals", x)
     t, _, unit = schur_form(stack, _balanced(stack, x)[0])
@@ -110,7 +110,7 @@ def _is_accurate(x: Tensor, values: Tensor, vectors: Tensor) -> Tensor:
     return less_equal(_squares(residual).sum((1, 2)), bound**2 * _squares(a).sum((1, 2)))
 
 
-@driver("_eig", *BACKENDS, dtypes=DTYPES)
+@driver("linalg.eig", *BACKENDS, dtypes=DTYPES)
 def eig(x: Tensor) -> tuple[Tensor, ...]:
     stack = Stack("eig", x)
     values, vectors = _eigenpairs(stack, x, scales=True)

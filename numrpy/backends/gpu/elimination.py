@@ -122,7 +122,7 @@ def _eliminate(work: Tensor, steps: int) -> Tensor:
     return swaps[..., 0]
 
 
-@driver("_lu_factor", "webgpu")
+@driver("linalg.lu_factor", "webgpu")
 def lu_factor(a: Tensor) -> tuple[Tensor, Tensor]:
     if small := small_lu(a, 0):
         factors, report = _eliminate_small(a, None, 0, *small)
@@ -131,7 +131,7 @@ def lu_factor(a: Tensor) -> tuple[Tensor, Tensor]:
     return factors, _eliminate(factors, min(a.shape[-2:]))
 
 
-@driver("_solve", "webgpu")
+@driver("linalg.solve", "webgpu")
 def solve(a: Tensor, b: Tensor, *, op: str) -> Tensor:
     n, sides = b.shape[-2:]
     if small := small_lu(a, sides):
@@ -152,7 +152,7 @@ def solve(a: Tensor, b: Tensor, *, op: str) -> Tensor:
     return x
 
 
-@driver("_inv", "webgpu")
+@driver("linalg.inv", "webgpu")
 def inv(a: Tensor) -> Tensor:
     if not (small := small_lu(a, a.shape[-1])):
         return solve(a, identities(a, a.shape), op="inv")
@@ -185,7 +185,7 @@ def solve_triangular(a: Tensor, b: Tensor, *, lower: bool, unit: bool, op: str |
     return x
 
 
-@driver("_cholesky", "webgpu")
+@driver("linalg.cholesky", "webgpu")
 def cholesky(a: Tensor) -> Tensor:
     n = a.shape[-1]
     factor, report = empty(a, n, n), _Report(a)

@@ -58,19 +58,19 @@ def _singular(op: str, x: Tensor, full: bool, solve: Solver) -> tuple[Tensor, ..
 
 
 def register(backend: str, for_hermitian: Solver, for_square: Solver) -> None:
-    @driver("_eigh", backend)
+    @driver("linalg.eigh", backend)
     def eigh(x: Tensor, *, UPLO: str) -> tuple[Tensor, ...]:
         return _hermitian("eigh", x, UPLO, for_hermitian)
 
-    @driver("_eigvalsh", backend)
+    @driver("linalg.eigvalsh", backend)
     def eigvalsh(x: Tensor, *, UPLO: str) -> Tensor:
         return _hermitian("eigvalsh", x, UPLO, for_hermitian)[0]
 
-    @driver("_svd", backend)
+    @driver("linalg.svd", backend)
     def svd(x: Tensor, *, full_matrices: bool) -> tuple[Tensor, ...]:
         return _singular("svd", x, full_matrices, for_square)
 
-    @driver("_svdvals", backend)
+    @driver("linalg.svdvals", backend)
     def svdvals(x: Tensor) -> Tensor:
         return _singular("svdvals", x, False, for_square)[0]
 

@@ -110,7 +110,7 @@ class _Reflectors:
         return conjugated(flat.take(rows * self._width + rows % PANEL, -1))
 
 
-@driver("_qr", "webgpu")
+@driver("linalg.qr", "webgpu")
 def qr(a: Tensor, *, mode: str) -> Any:
     if small_qr.fits(a, mode, _SMALL_AREA):
         return small_qr.small_qr(a, mode)

@@ -145,7 +145,7 @@ def schur_form(stack: Stack, a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return forms[0], forms[1], unit
 
 
-@driver("_schur", *BACKENDS, dtypes=DTYPES)
+@driver("linalg.schur", *BACKENDS, dtypes=DTYPES)
 def schur(x: Tensor) -> tuple[Tensor, ...]:
     stack = Stack("schur", x)
     t, z, unit = schur_form(stack, x)
@@ -157,7 +157,7 @@ def _polished(q: Tensor) -> Tensor:
     return q * 1.5 - q @ (adjoint(q) @ q * 0.5)
 
 
-@driver("_qz", *BACKENDS, dtypes=DTYPES)
+@driver("linalg.qz", *BACKENDS, dtypes=DTYPES)
 def qz(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
     stack = Stack("qz", x)
     (a, a_unit), (b, b_unit) = (stack.normalized(each) for each in (x, y))

@@ -50,7 +50,7 @@ def complex_to_complex(x: Tensor, *, lengths: Shape, norm: str, inverse: bool) -
     return _over(x, range(x.ndim - len(lengths), x.ndim), norm, inverse=inverse)
 
 
-@driver("_rfft", "webgpu")
+@driver("fft.rfftn", "webgpu")
 def real_to_complex(x: Tensor, *, lengths: Shape, norm: str) -> Tensor:
     last, ends = x.ndim - 1, Ends(lengths[-1], halved=True)
     return _over(
@@ -58,7 +58,7 @@ def real_to_complex(x: Tensor, *, lengths: Shape, norm: str) -> Tensor:
     )
 
 
-@driver("_irfft", "webgpu")
+@driver("fft.irfftn", "webgpu")
 def complex_to_real(x: Tensor, *, lengths: Shape, norm: str) -> Tensor:
     last, ends = x.ndim - 1, Ends(lengths[-1], conjugates=True, mirrored=True)
     return _along(

@@ -16,6 +16,8 @@ DTYPES = (nr.float32, nr.complex128)
 SQUARES = [(2, 5, 5), (1, 1), (0, 3, 3), (2, 0, 0)]
 RECTANGLES = [*SQUARES, (2, 6, 4), (2, 4, 6), (3, 0)]
 
+# They convert other dtypes, and test files of their own judge them, mostly by residuals.
+ROUTINES = {name for name, _, _ in nr.dispatch_table() if name.startswith(("linalg.", "fft."))}
 tested_apart(
     "conformance/test_spectral.py",
     "linalg.eig linalg.eigh linalg.eigvals linalg.qz linalg.rsf2csf linalg.schur linalg.svd",
