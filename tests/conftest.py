@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 import numrpy as nr
 from numrpy.core.dispatch import clear_plans
+from tests.support import narrow
 
 settings.register_profile(
     "seeded",
@@ -64,18 +65,33 @@ def is_software_adapter(name):
     return "(software," in nr.empty(0, device=name).runtime.describe()["name"]
 
 
+def devices_of(item):
+    parameters = getattr(getattr(item, "callspec", None), "params", {})
+    return [parameters[name] for name in FIXTURES if name in parameters]
+
+
 def pytest_collection_modifyitems(config, items):
     """Leave out the tests of a backend that is not under test, and heavy ones in software."""
 
     def has_no_device(item):
-        parameters = getattr(getattr(item, "callspec", None), "params", {})
-        names = [parameters[name] for name in FIXTURES if name in parameters]
+        names = devices_of(item)
         is_heavy = item.get_closest_marker("hardware") is not None
         is_heavy = is_heavy and not config.getoption("--everything")
         return None in names or (is_heavy and any(map(is_software_adapter, names)))
 
     config.hook.pytest_deselected(items=[item for item in items if has_no_device(item)])
     items[:] = [item for item in items if not has_no_device(item)]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """On a device without 64-bit types, a test of them passes only by ending in their refusal."""
+    names = devices_of(pyfuncitem)
+    if not names or not narrow.is_wide(pyfuncitem) or all(map(narrow.has_64_bits, names)):
+        return (yield)
+    with pytest.raises(nr.UnsupportedDTypeError, match="has no 64-bit arithmetic"):
+        yield
+    return True
 
 
 def _as_default(request):

@@ -164,10 +164,10 @@ def test_nothing_is_read_back(device):
     assert x.tolist() == [9, 1, 2, -2, -1, -1]
 
 
-@pytest.mark.parametrize("bad", [3, -4, 2**32 + 1])
+@pytest.mark.parametrize("bad", [3, -4, pytest.param(2**32 + 1, marks=pytest.mark.wide)])
 def test_a_bad_index_writes_nowhere(device, bad):
     x = nr.zeros((3, 3), dtype=nr.int8)
-    indices = nr.asarray([bad, bad])
+    indices = nr.asarray([bad, bad], nr.int64 if bad > 2**31 else None)
     for key in (indices, (indices, [0, 1]), ([0, 1], indices), (indices, slice(0))):
         for action in (x.__getitem__, lambda key: x.__setitem__(key, nr.ones(1, dtype=nr.int8))):
             with pytest.raises(IndexError, match=f"index {bad} is out of bounds"):

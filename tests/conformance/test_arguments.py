@@ -7,6 +7,7 @@ import pytest
 
 import numrpy as nr
 from numrpy import Tensor
+from tests.support.narrow import fitted, has_64_bits
 from tests.support.process import run_python
 
 
@@ -20,7 +21,7 @@ def test_lists_of_tensors_stay_on_their_device(device):
             nr.flip([[a], [b]]),
             nr.pow([a[1], b[0]], 2),
             nr.matmul_fp8(fp8, fp8.T, scale_a=[[a[1]], [b[0]]]),
-            Tensor.on(device).negative([[nr.asarray([5])]]),
+            Tensor.on(device).negative([[nr.asarray([5], dtype=nr.int32)]]),
         ]
     assert [x.device for x in results] == [device] * len(results)
     assert [x.tolist() for x in results] == [
@@ -38,6 +39,7 @@ def test_a_list_of_tensors_on_two_devices_is_refused(gpu):
         nr.sum([nr.ones(2), nr.ones(2, device="cpu")])
 
 
+@pytest.mark.wide
 def test_lists_lose_nothing_on_their_way_in(device):
     big = 2**62 + 1
     assert nr.asarray([np.uint64(big), 1], dtype=nr.uint64).tolist() == [big, 1]
@@ -60,11 +62,13 @@ def test_a_wider_destination_widens_the_sum(device):
     assert into(nr.float32, nr.var, nr.asarray([0, 1024], dtype=nr.float16)) == 512**2
     assert into(nr.float32, nr.prod, nr.full(20, 64, dtype=nr.int8)) == 2.0**120
     assert into(nr.uint8, nr.sum, nr.asarray([True, True])) == 2
-    assert into(nr.float32, nr.sum, nr.asarray([1e9, 1, -1e9])) == 1  # a narrower one does not
+    if has_64_bits():  # a narrower one does not
+        assert into(nr.float32, nr.sum, nr.asarray([1e9, 1, -1e9])) == 1
     with pytest.raises(nr.UnsupportedDTypeError, match="cannot be stored"):
-        into(nr.int64, nr.sum, nr.asarray([0.5, 0.5]))
+        into(nr.int32, nr.sum, nr.asarray([0.5, 0.5]))
 
 
+@pytest.mark.wide
 def test_variance_takes_a_dtype(device):
     x = nr.asarray([0, 1024], dtype=nr.float16)
     results = [x.var(dtype=nr.float32), x.std(0, nr.float64), x.var(dtype=nr.complex64)]
@@ -98,12 +102,14 @@ def test_the_parts_of_a_complex_tensor_can_be_assigned(device):
 
 
 def test_negative_powers_are_refused_only_for_an_integer_result(device):
-    assert (nr.asarray([2], dtype=nr.uint64) ** nr.asarray([-1])).tolist() == [0.5]
-    for exponent in (-1, np.int8(-1), [1, -1], np.array(-1), nr.asarray([-1])):
+    if has_64_bits():
+        assert (nr.asarray([2], dtype=nr.uint64) ** nr.asarray([-1])).tolist() == [0.5]
+    for exponent in (-1, np.int8(-1), [1, -1], fitted(-1), nr.asarray([-1])):
         with pytest.raises(ValueError, match="negative integer power"):
             nr.asarray([2]) ** exponent
 
 
+@pytest.mark.wide
 def test_whole_floats_give_an_exact_integer_range(device):
     start = 2**60
     got = nr.arange(float(start), float(start + 256), 1.0, dtype=nr.int64)

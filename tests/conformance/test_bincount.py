@@ -112,6 +112,7 @@ def test_negative_values_are_refused(device, dtype):
             nr.bincount(np.array([3, bad, 0], dtype))
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("largest", [2**50, 2**64 - 1])
 def test_more_bins_than_memory(device, largest):
     for weights in (None, [1.0, 1.0]):
@@ -124,7 +125,7 @@ def test_bad_arguments(device):
         (nr.ShapeError, "not one axis", [[1]]),
         (nr.ShapeError, "not one axis", 1),
         (nr.ShapeError, "one weight for each", [1, 2], [1.0]),
-        (nr.UnsupportedDTypeError, "float64", [1.0]),
+        (nr.UnsupportedDTypeError, "float.. is not", [1.0]),
         (nr.UnsupportedDTypeError, "complex", [1], [1j]),
         (ValueError, "minlength is -1", [1], None, -1),
         (TypeError, "minlength must be an integer", [1], None, 2.0),

@@ -16,6 +16,7 @@ from tests.conformance.cases.special import SPECIAL_OPS
 from tests.conformance.cases.spectral import ROUTINES
 from tests.support import values
 from tests.support.compare import Expected, assert_same_bits
+from tests.support.narrow import has_64_bits, held
 
 
 def public_function(name):
@@ -42,9 +43,20 @@ def map_arrays(function, value):
     return function(value) if isinstance(value, np.ndarray) else value
 
 
+def gives_doubles(expected):
+    if isinstance(expected, tuple | list):
+        return any(map(gives_doubles, expected))
+    if isinstance(expected, Expected):
+        expected = expected.value if expected.dtype is None else np.zeros((), expected.dtype)
+    return np.asarray(expected).dtype in (nr.float64, nr.complex128)
+
+
 def run_case(case, dtype, device, rng, layout, run=lambda call: call()):
     def for_device(x):
         return values.without_subnormals(x) if values.flushes(device, x.dtype) else x
+
+    def as_single(x):
+        return x.astype(nr.float32) if x.dtype == dtype else x
 
     samples = values.quietly(lambda: list(case.samples(rng, dtype)))
     assert samples
@@ -56,7 +68,11 @@ def run_case(case, dtype, device, rng, layout, run=lambda call: call()):
             got = run(partial(public_function(case.name), *tensor_args, **tensor_kwargs))
         assert nr.memory_stats(device)["bytes_to_host"] - before <= 64 * case.reads_scalars
         assert getattr(got, "device", device) == device
-        check(got, values.quietly(case.oracle, *args, **kwargs))
+        expected = values.quietly(case.oracle, *args, **kwargs)
+        if dtype.kind in "biu" and not has_64_bits() and gives_doubles(expected):
+            # Where others take integers as float64, this device takes them as float32.
+            expected = values.quietly(case.oracle, *map_arrays(as_single, args), **kwargs)
+        check(got, expected)
 
 
 def in_turn(choices_of, period):
@@ -117,7 +133,7 @@ def ops_with_fewer_dtypes():
 def test_other_dtypes_are_refused(device, rng, name):
     case = CASES[name]
     arity = len(next(iter(case.samples(rng, case.dtypes[0]))).args)
-    for dtype in set(values.ALL) - set(case.dtypes):
+    for dtype in set(held(values.ALL)) - set(case.dtypes):
         with pytest.raises(nr.UnsupportedDTypeError, match=name):
             public_function(name)(*[nr.ones(2, dtype=dtype)] * arity)
 

@@ -12,6 +12,7 @@ import pytest
 import numrpy as nr
 from tests.support import values
 from tests.support.compare import assert_same_bits
+from tests.support.narrow import held
 from tests.support.values import ALL, COMPLEX, FLOATS, FP8, INTEGERS, NARROW, REAL, to_dtype
 
 
@@ -88,18 +89,18 @@ def data(rng, source):
 
 @pytest.mark.parametrize("source", ALL, ids=str)
 def test_every_pair(device, rng, source):
-    x = data(rng, source)
-    for target in [nr.bool, *COMPLEX] if source in COMPLEX else ALL:
-        assert_same_bits(nr.astype(x, target), oracle(x, target))
+    tensor = nr.asarray(x := data(rng, source))
+    for target in held([nr.bool, *COMPLEX] if source in COMPLEX else ALL):
+        assert_same_bits(nr.astype(tensor, target), oracle(x, target))
 
 
 @pytest.mark.parametrize(
     "source", [nr.int16, nr.uint64, nr.float16, nr.float32, nr.float64], ids=str
 )
 def test_saturating(device, rng, source):
-    x = data(rng, source)
-    for target in [*FLOATS, nr.int8, nr.uint8, nr.int64, nr.complex64]:
-        assert_same_bits(nr.astype(x, target, saturate=True), oracle(x, target, saturate=True))
+    tensor = nr.asarray(x := data(rng, source))
+    for target in held([*FLOATS, nr.int8, nr.uint8, nr.int64, nr.complex64]):
+        assert_same_bits(nr.astype(tensor, target, saturate=True), oracle(x, target, saturate=True))
 
 
 @pytest.mark.parametrize("source", [nr.float16, nr.bfloat16], ids=str)
@@ -132,7 +133,7 @@ def test_scalars_and_lists_round_once(device):
 
 
 def test_complex_to_real_is_refused(device):
-    for target in REAL[1:]:
+    for target in held(REAL[1:]):
         with pytest.raises(nr.UnsupportedDTypeError, match="imaginary"):
             nr.ones(2, dtype=nr.complex64).astype(target)
     with pytest.raises(nr.UnsupportedDTypeError, match="imaginary"):

@@ -5,6 +5,7 @@ import pytest
 
 import numrpy as nr
 from tests.support.compare import assert_same_bits
+from tests.support.narrow import fitted, has_64_bits
 
 
 def check_einsum(rng, equation, shapes, **options):
@@ -62,8 +63,9 @@ def test_pythons_round_takes_one_element(device):
     assert (round(nr.asarray(2.5)), round(nr.asarray(0.126), 2)) == (2, 0.13)
 
 
+@pytest.mark.wide
 def test_round_loses_nothing_to_overflow(device):
-    assert nr.round([1e308, nr.inf], 5).tolist() == [1e308, nr.inf]
+    assert nr.round(np.array([1e308, nr.inf]), 5).tolist() == [1e308, nr.inf]
     assert nr.round([1.5], 400).tolist() == [1.5]
     assert nr.round([1.5, nr.inf], -400).tolist() == [0, nr.inf]
     assert nr.round([2**62 + 1], -1).tolist() == [round(2**62 + 1, -1)]
@@ -81,7 +83,9 @@ def test_options(device):
         (1, 2),
     ]
     assert nr.sliding_window_view(x, 1, 1, step=2).tolist() == [[[0], [2]], [[3], [5]]]
-    assert nr.concat([x[0], nr.asarray([1], nr.int64)]).dtype == nr.float64
+    assert nr.concat([x[0], nr.asarray([1], nr.int16)]).dtype == nr.float32
+    if has_64_bits():
+        assert nr.concat([x[0], nr.asarray([1], nr.int64)]).dtype == nr.float64
     assert nr.diff([True, True, False]).tolist() == [False, True]
     assert nr.identity(2, nr.int8).tolist() == [[1, 0], [0, 1]]
     assert nr.cov([0, 2], bias=True).item() == 1
@@ -171,7 +175,7 @@ def test_a_border_takes_only_its_own_option():
 def test_the_angle_of_booleans(device):
     x = np.array([True, False])
     for deg in (False, True):
-        got, expected = nr.angle(x, deg), np.angle(x, deg)
+        got, expected = nr.angle(x, deg), fitted(np.angle(x, deg))
         assert (got.dtype, got.tolist()) == (expected.dtype, expected.tolist())
 
 

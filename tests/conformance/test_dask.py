@@ -16,6 +16,7 @@ def client():
         yield client
 
 
+@pytest.mark.wide  # Dask's means divide by int64 counts
 def test_elementwise_reductions_and_products_stay_tensors(device, client, rng):
     a, b = rng.random((60, 50), np.float32), rng.random((50, 40), np.float32)
     x = da.from_array(a, chunks=25).map_blocks(nr.asarray, device=str(device))

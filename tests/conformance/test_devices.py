@@ -84,7 +84,7 @@ def test_cpu_tensors_share_memory_with_numpy():
 def test_operands_join_the_tensors_device(gpu):
     x = nr.ones(2)
     with nr.device("cpu"):
-        for other in (2, [2, 2], np.full(2, 2), np.float32(2), nr.asarray(2)):
+        for other in (2, [2.0, 2], np.full(2, 2, np.int16), np.float32(2), nr.asarray(2, nr.int16)):
             assert (x + other).device == (other * x).device == gpu
             assert (x + other).tolist() == [3, 3]
         host = nr.ones(2)
@@ -100,7 +100,7 @@ def test_operands_join_the_tensors_device(gpu):
 
 def test_bound_namespace(device):
     with nr.device("cpu"):
-        xp, host = Tensor.on(device), nr.ones((2, 2))
+        xp, host = Tensor.on(device), nr.ones((2, 2), nr.float32)
         results = [xp.zeros(2), xp.add(host, 1), xp.sum([1]), xp.asarray(host), xp.ones_like(host)]
         results += [xp.quant.matmul_fp8(a=host, b=host), xp.reshape(host, (4,)), xp.Stream()]
         assert [x.device for x in results] == [device] * len(results)
@@ -158,7 +158,7 @@ def test_repr_reads_only_what_it_prints(device):
 
 
 def test_recycled_memory_does_not_disturb_queued_work(device):
-    results = [nr.asarray(np.full(1000, i)) * 2 for i in range(700)]
+    results = [nr.asarray(np.full(1000, i, np.int32)) * 2 for i in range(700)]
     assert [x[-1].item() for x in results[::50]] == list(range(0, 1400, 100))
 
 

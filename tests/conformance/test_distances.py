@@ -10,6 +10,7 @@ from numrpy.ops.folded_product import Fold, _folded_product, folded_product
 from numrpy.spatial import cdist, pdist, squareform
 from tests.conformance.cases.distances import METRICS, SEMIRINGS, points, semiring_oracle
 from tests.support.compare import assert_same_bits
+from tests.support.narrow import fitted
 from tests.support.values import quietly
 
 
@@ -21,7 +22,7 @@ def check_metric(rng, metric, dtype, shape, weighted):
     a, b = points(rng, shape[::2], dtype), points(rng, shape[1:], dtype)
     options = {"p": 3.5} if metric == "minkowski" else {}
     if weighted:
-        options["w"] = np.r_[0, rng.integers(1, 9, shape[2] - 1)] / 4
+        options["w"] = fitted(np.r_[0, rng.integers(1, 9, shape[2] - 1)] / 4)
     tolerance = 25 * np.finfo(dtype).eps
     exact = a.astype(float), b.astype(float)
     close(cdist(a, b, metric, **options), distance.cdist(*exact, metric, **options), tolerance)

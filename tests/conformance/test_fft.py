@@ -7,7 +7,7 @@ import numrpy as nr
 from numrpy.backends.cuda import cufft
 from tests.conformance.cases.fft import transform_oracle
 from tests.support import values
-from tests.support.compare import assert_same_bits
+from tests.support.compare import Expected, assert_same_bits
 from tests.support.process import run_python
 
 
@@ -97,9 +97,11 @@ def test_nan_stays_in_its_line(device):
     assert nr.isnan(nr.fft.fft(x)).tolist() == [[False] * 6, [True] * 6, [False] * 6]
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("n", [1, 2, 7, 1000])
 def test_frequencies(device, n):
-    assert_same_bits(nr.fft.fftfreq(n, 0.3), np.fft.fftfreq(n, 0.3))
+    Expected(np.fft.fftfreq(n, 0.3), ulps=2).check(nr.fft.fftfreq(n, 0.3))
+    assert_same_bits(nr.fft.fftfreq(n, 0.3, dtype=nr.float64), np.fft.fftfreq(n, 0.3))
     assert_same_bits(
         nr.fft.rfftfreq(n, d=0.3, dtype=nr.float32), np.float32(np.fft.rfftfreq(n, 0.3))
     )

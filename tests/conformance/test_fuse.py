@@ -6,6 +6,7 @@ import pytest
 import numrpy as nr
 from numrpy.graph.expression import expression_of
 from tests.support.compare import assert_same_bits
+from tests.support.narrow import fitted
 
 
 def chain(x, xp=nr):
@@ -35,7 +36,9 @@ def test_each_step_rounds_and_wraps_as_it_does_alone(device, rng, dtype):
         z *= x
         return nr.where(nr.real(z) > nr.imag(z), z, y).astype(nr.complex64) * 0.5
 
-    x, y = (nr.asarray(rng.normal(0, 9, shape)).astype(dtype) for shape in [(260, 140), (140,)])
+    x, y = (
+        nr.asarray(fitted(rng.normal(0, 9, shape))).astype(dtype) for shape in [(260, 140), (140,)]
+    )
     got, counts = cost(device, lambda: nr.fuse(mixed)(x, y, gain=3))
     assert counts[0] <= 2  # the imaginary part of a real tensor is a constant of its own
     assert_same_bits(got, mixed(x, y, gain=3).numpy())

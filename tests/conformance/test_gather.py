@@ -11,6 +11,7 @@ import numrpy as nr
 from numrpy.ops.bounds import checked_indices
 from tests.support import values
 from tests.support.compare import assert_same_bits
+from tests.support.narrow import as_default, fitted, has_64_bits
 from tests.support.process import run_python
 
 
@@ -36,7 +37,7 @@ def test_embedding_refuses(device, bad):
     with pytest.raises(IndexError, match="embedding") as caught:
         nr.nn.embedding([0, bad], nr.ones((3, 8))).numpy()
     assert isinstance(caught.value, nr.NumrpyError)
-    assert bad == 2**70 or f"index {bad} " in str(caught.value)
+    assert bad > nr.iinfo(as_default(int)).max or f"index {bad} " in str(caught.value)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,8 @@ def test_indices_into_empty_tensors_are_checked(device, shape):
 def test_checked_indices_are_positions(device):
     indices = nr.asarray([[-1, 2], [0, -5]], nr.int8).T
     assert checked_indices("op", indices, 5, wraps=True).tolist() == [[4, 0], [2, 0]]
-    assert checked_indices("op", indices[0], 2**31 + 9, wraps=True).tolist() == [2**31 + 8, 0]
+    if has_64_bits():
+        assert checked_indices("op", indices[0], 2**31 + 9, wraps=True).tolist() == [2**31 + 8, 0]
     with pytest.raises(IndexError, match="op: index -1 "):
         checked_indices("op", indices[0], 5, wraps=False).numpy()
 
@@ -110,11 +112,11 @@ def test_checked_indices_are_positions(device):
 @pytest.mark.parametrize(("format", "width"), [("nf4", 37), ("mxfp4", 96), ("fp8_e4m3", 130)])
 def test_quantized_tables(device, rng, format, width):
     table = nr.quant.quantize(rng.standard_normal((19, width), np.float32), format)
-    rows = rng.integers(0, 19, (3, 11))
+    rows = fitted(rng.integers(0, 19, (3, 11)))
     expected = table.dequantize().numpy()[rows.T]
     assert_same_bits(nr.nn.embedding(nr.asarray(rows).T, table), expected)
     assert nr.nn.embedding([], table).shape == (0, width)
-    for bad in (-1, 19, 2**32 + 1):
+    for bad in (-1, 19, 2**32 + 1 if has_64_bits() else 2**31 - 1):
         with pytest.raises(IndexError, match=f"embedding: index {bad} "):
             nr.nn.embedding([0, bad], table).numpy()
     with pytest.raises(nr.ShapeError, match="embedding"):
@@ -152,7 +154,7 @@ def test_rows_of_any_width_pitch_and_offset(device, data, dtype):
     rng = np.random.default_rng(0)
     host = values.scattered(rng, 9 * (before + width + after), dtype).reshape(9, -1)
     key = slice(None, None, data.draw(st.sampled_from([1, -1]))), slice(before, before + width)
-    rows = rng.integers(0, 9, 35)
+    rows = fitted(rng.integers(0, 9, 35))
     assert_same_bits(nr.nn.embedding(rows, nr.asarray(host)[key]), host[key][rows])
 
 

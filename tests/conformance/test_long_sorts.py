@@ -63,6 +63,7 @@ def test_many_lines_along_a_middle_axis(device, rng):
     check_topk(x, (2, 600), axis=1)
 
 
+@pytest.mark.wide
 def test_keys_of_two_words(device, rng):
     x = rng.integers(-(2**40), 2**40, 40_000) << 16
     assert_same_bits(nr.sort(nr.asarray(x)), np.sort(x))

@@ -11,6 +11,7 @@ import numrpy as nr
 from numrpy import Tensor
 from tests.conformance.cases.products import fp8_oracle
 from tests.support import values
+from tests.support.narrow import as_default
 from tests.support.values import FP8
 
 E4M3, E5M2 = FP8
@@ -174,7 +175,9 @@ def test_quantizing_zeros_nan_and_nothing(device):
 def test_bound_namespace_takes_arrays_and_tensors_from_anywhere(device, rng):
     a, b = operands(rng, 20, 30, 10)
     with nr.device("cpu"):
-        got = Tensor.on(device).matmul_fp8(a, nr.asarray(b), scale_a=nr.full((20, 1), 2.0))
+        got = Tensor.on(device).matmul_fp8(
+            a, nr.asarray(b), scale_a=nr.full((20, 1), 2.0, as_default(float, device))
+        )
     assert got.device == device
     fp8_oracle(a, b, 2.0).check(got)
 

@@ -117,6 +117,7 @@ def test_funm(device, rng, dtype, n):
     assert_small(precisely(got) - exact, exact, limit(dtype, n), family)
 
 
+@pytest.mark.wide
 def test_funm_keeps_clear_of_singularities_and_refuses_what_it_cannot_do(device):
     jordan = np.complex128(0.5 * np.eye(3) + np.eye(3, k=1))
     exact = [[math.log(0.5), 2, -2], [0, math.log(0.5), 2], [0, 0, math.log(0.5)]]
@@ -213,6 +214,7 @@ def test_tolerances(device):
     np.testing.assert_allclose(inverse[1], np.diag([0.25, -100, 0]), rtol=1e-6)
 
 
+@pytest.mark.wide
 def test_polar_on_the_left(device, rng):
     a = moderate(rng, (4, 6), nr.complex128)
     for got, exact in zip(nr.linalg.polar(a, "left"), scipy.linalg.polar(a, "left"), strict=True):

@@ -73,6 +73,7 @@ def test_xarray_standardizes_by_label(device, table):
     check(anomaly, table, device)
 
 
+@pytest.mark.wide
 def test_xarray_takes_rolling_means(device, table):
     import xarray
 

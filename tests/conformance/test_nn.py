@@ -8,6 +8,7 @@ from numrpy.core.dispatch import OPS
 from numrpy.nn.rows import RowOp, Rows
 from tests.support import nn, values
 from tests.support.compare import Expected
+from tests.support.narrow import as_default, fitted
 from tests.support.values import moderate, precise, quietly
 
 hardware = pytest.mark.hardware
@@ -125,9 +126,10 @@ def test_instance_norm_follows_the_average_of_its_samples(device, rng):
 @pytest.mark.parametrize("dtype", [nr.float32, nr.float64], ids=str)
 def test_rope_is_accurate_at_any_position(device, rng, dtype):
     x = moderate(rng, (2, 4, 12), dtype)
+    limits = np.iinfo(as_default(int))
     for positions in (
-        [2**24 + 1, 2**40 + 3, 2**63 - 1, -(2**63)],
-        [0.1, -1e-30, 1e12 / 3, 2.0**63],
+        np.array([2**24 + 1, limits.max // 2**23 + 4, limits.max, limits.min], limits.dtype),
+        fitted([0.1, -1e-30, 1e12 / 3, 2.0**63]),
     ):
         nn.rope(x, positions).check(nr.nn.rope(x, positions))
     assert nr.isnan(nr.nn.rope(x, [np.nan, np.inf, -np.inf, 2.0**64])).all()
@@ -171,10 +173,10 @@ def test_complex_numbers_are_refused(name):
         getattr(nr.nn, name)([1j, 2])
 
 
-@pytest.mark.parametrize("index", [-1, 3, 2**32 + 1])
+@pytest.mark.parametrize("index", [-1, 3, pytest.param(2**32 + 1, marks=pytest.mark.wide)])
 def test_one_hot_refuses_an_index_outside_its_classes(device, index):
     with pytest.raises(IndexError, match=f"nn.one_hot: index {index}"):
-        nr.nn.one_hot([0, index], 3).tolist()
+        nr.nn.one_hot(np.array([0, index]) if index > 2**31 else [0, index], 3).tolist()
 
 
 X = np.ones((2, 4, 6), np.float32)

@@ -9,6 +9,7 @@ import pytest
 import numrpy as nr
 from tests.support import values
 from tests.support.compare import Expected
+from tests.support.narrow import as_default, fitted, held
 from tests.support.values import ALL, FP8, INTEGERS, NARROW, precise
 
 OF_NUMPY = [dtype for dtype in ALL if dtype not in (*FP8, nr.bfloat16)]
@@ -51,6 +52,7 @@ def test_mixed_operands(device, rng, pair):
     Expected(wide_a @ wide_b, dtype, 1, slack).check(nr.matmul(a, b))
 
 
+@pytest.mark.wide
 def test_python_scalars_are_weak_and_numpys_are_not(device):
     half = nr.full(2, 0.1, dtype=nr.float16)
     assert (half * 2.5).dtype == (3 - half).dtype == nr.float16
@@ -75,6 +77,7 @@ def test_fp8_is_for_storage(device):
         nr.maximum(x, 1000)
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("name", ["less", "equal", "greater_equal", "not_equal"])
 def test_integers_compare_exactly(device, name):
     signed, unsigned = values.edges(nr.int64)[:, None], values.edges(nr.uint64)
@@ -106,8 +109,8 @@ def test_operators(device):
         "matmul",
     ]:
         apply = getattr(operator, f"__{name}__")
-        assert apply(tensor, [4, -4, 2]).tolist() == apply(x, [4, -4, 2]).tolist()
-        assert apply(x[::-1], tensor).tolist() == apply(x[::-1], x).tolist()
+        assert apply(tensor, [4, -4, 2]).tolist() == fitted(apply(x, [4, -4, 2])).tolist()
+        assert apply(x[::-1], tensor).tolist() == fitted(apply(x[::-1], x)).tolist()
     assert (~((abs(-tensor) << 2 >> 1) ** 2)).tolist() == (~((abs(-x) << 2 >> 1) ** 2)).tolist()
     assert (tensor == None) is False  # noqa: E711
     assert (int(tensor[0]), float(tensor[1]), complex(tensor[2]), f"{tensor[2]:03d}") == (
@@ -140,6 +143,7 @@ def test_asarray_refuses_what_it_would_reinterpret(device, data, error):
     assert isinstance(raised.value, nr.NumrpyError)
 
 
+@pytest.mark.wide
 def test_asarray_takes_ordinary_variety(device):
     records = np.array([(1, 2.5), (3, 4.5)], "u1,f8")
     for array in (np.arange(3, dtype=">i4"), records["f1"], np.broadcast_to(1.5, (2, 2))):
@@ -157,8 +161,8 @@ def test_asarray_takes_ordinary_variety(device):
 def test_inspection(device):
     info = nr.__array_namespace_info__()
     assert info.default_device() == device and device in info.devices()
-    assert info.default_dtypes()["real floating"] == nr.zeros(()).dtype == nr.float64
-    assert list(info.dtypes(kind="complex floating").values()) == values.COMPLEX
+    assert info.default_dtypes()["real floating"] == nr.zeros(()).dtype == as_default(nr.float64)
+    assert list(info.dtypes(kind="complex floating").values()) == held(values.COMPLEX)
     assert nr.finfo(nr.complex64).eps == 2**-23 and nr.finfo(nr.float8_e5m2).max == 57344
     assert nr.iinfo(nr.zeros(1, dtype=nr.uint16)).max == 65535
     assert nr.isdtype(nr.bfloat16, "real floating") and not nr.isdtype(nr.bool, "numeric")

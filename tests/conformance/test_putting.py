@@ -66,11 +66,19 @@ def test_put_reads_its_operands_first(device):
         (lambda x: nr.masked_fill(x, x == 0, 300), OverflowError),
         (lambda x: nr.repeat(x, -1), ValueError),
         (lambda x: nr.repeat(x, [2, -1], axis=0), ValueError),
-        (lambda x: nr.repeat(x, [2**63 - 1] * 2 + [3], axis=1), ValueError),
+        pytest.param(
+            lambda x: nr.repeat(x, np.array([2**63 - 1] * 2 + [3]), axis=1),
+            ValueError,
+            marks=pytest.mark.wide,
+        ),
         (lambda x: nr.repeat(x, [1, 2]), nr.ShapeError),
         (lambda x: nr.repeat(x, 1.5), TypeError),
         (lambda x: nr.repeat(x, 2**50), nr.OutOfMemoryError),
-        (lambda x: nr.repeat(x, [2**50, 1], axis=0), nr.OutOfMemoryError),
+        pytest.param(
+            lambda x: nr.repeat(x, np.array([2**50, 1]), axis=0),
+            nr.OutOfMemoryError,
+            marks=pytest.mark.wide,
+        ),
     ],
 )
 def test_bad_input(device, action, error):

@@ -13,6 +13,7 @@ from scipy.stats import qmc
 
 import numrpy as nr
 from tests.support.distributions import DISTRIBUTIONS, LEAST_P_VALUE, fit
+from tests.support.narrow import as_default, fitted, has_64_bits
 from tests.support.process import run_python
 
 
@@ -23,7 +24,7 @@ def on_device_and_cpu(draw, tolerance=0):
     assert got.device == nr.default_device()
     with nr.device("cpu"):
         wanted = draw(nr.random.default_rng(11))
-    assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
+    assert (got.dtype, got.shape) == (as_default(wanted.dtype), wanted.shape)
     np.testing.assert_allclose(got.numpy(), wanted.numpy(), rtol=tolerance, atol=tolerance)
     return got.numpy()
 
@@ -66,7 +67,7 @@ def test_the_streams_never_change():
 def test_permutations_are_the_order_of_the_words(device):
     order = np.argsort(np.random.Philox(11).random_raw(3001))
     np.testing.assert_array_equal(on_device_and_cpu(lambda rng: rng.permutation(3001)), order)
-    x = np.arange(2 * 3001).reshape(2, -1)
+    x = fitted(np.arange(2 * 3001)).reshape(2, -1)
     np.testing.assert_array_equal(
         on_device_and_cpu(lambda rng: rng.permutation(x, -1)), x[:, order]
     )
@@ -78,7 +79,7 @@ def test_permutations_are_the_order_of_the_words(device):
 
 
 def test_permuted(device):
-    x = np.tile(np.arange(4), (6000, 1))
+    x = np.tile(fitted(np.arange(4)), (6000, 1))
     rows = on_device_and_cpu(lambda rng: rng.permuted(x.T, axis=0)).T
     assert_frequencies(rows, dict.fromkeys(itertools.permutations(range(4)), 1 / 24))
     out = nr.asarray(x.copy())
@@ -86,6 +87,7 @@ def test_permuted(device):
     assert np.bincount(out.numpy().ravel()).tolist() == [6000] * 4 and out.numpy().sum(1).std() > 1
 
 
+@pytest.mark.wide
 def test_choice_with_weights_is_numpys(device):
     p = np.random.default_rng(0).random(3000) * (np.arange(3000) % 3 == 1)
     a, p = np.arange(6000).reshape(2, 3000), p / p.sum()
@@ -97,7 +99,12 @@ def test_choice_with_weights_is_numpys(device):
 def test_choice_without_weights(device):
     drawn = on_device_and_cpu(lambda rng: rng.choice([4, 5, 9], 9000))
     assert_frequencies(drawn, dict.fromkeys([(4,), (5,), (9,)], 1 / 3))
-    for population, count in ((10, 10), (5000, 2000), (20_000, 4000), (10**15, 4000)):
+    for population, count in (
+        (10, 10),
+        (5000, 2000),
+        (20_000, 4000),
+        (10**15 if has_64_bits() else 10**9, 4000),
+    ):
         drawn = on_device_and_cpu(lambda rng: rng.choice(population, count, replace=False))  # noqa: B023
         assert len(set(drawn)) == count and drawn.min() >= 0 and drawn.max() < population
         assert stats.kstest((drawn[: count // 2] + 0.5) / population, "uniform").pvalue > 1e-3
@@ -106,6 +113,7 @@ def test_choice_without_weights(device):
     assert rng.choice(0, 0).shape == rng.choice([], 0, False).shape == (0,)
 
 
+@pytest.mark.wide
 def test_categorical(device):
     weights = np.array([[0, 1, 3, 0, 4.0], [5e-300, 0, 0, 2e-300, 1e-300]])
     chances = weights / weights.sum(axis=1, keepdims=True)
@@ -189,10 +197,11 @@ def test_a_small_variance_beside_a_large_one(device):
     np.testing.assert_allclose(x.std(0), [1e4, 0, 1], 0.1, 1e-3)
 
 
+@pytest.mark.wide
 def test_a_singular_or_invalid_covariance(device):
     line = np.array([1.0, 2, -3])
     drawn = on_device_and_cpu(
-        lambda rng: rng.multivariate_normal([0] * 3, np.outer(line, line), 9), 1e-12
+        lambda rng: rng.multivariate_normal([0] * 3, nr.asarray(np.outer(line, line)), 9), 1e-12
     )
     np.testing.assert_allclose(drawn, drawn[:, :1] * line, rtol=1e-12)
     rng = nr.random.default_rng(0)
@@ -247,7 +256,7 @@ def test_bad_arguments_draw_nothing(device):
         (np.exceptions.AxisError, "axis 1", lambda: rng.permuted([1, 2], axis=1)),
         (ValueError, "p must be in", lambda: nr.nn.dropout(t([1.0]), 1.5, rng=rng)),
         (TypeError, "rng must", lambda: nr.nn.dropout(t([1.0]), rng=3)),
-        (TypeError, "int64 is not", lambda: nr.nn.dropout(t([1]), rng=rng)),
+        (TypeError, "int.. is not", lambda: nr.nn.dropout(t([1]), rng=rng)),
         (ValueError, "21,201", lambda: nr.random.sobol(1, 21202)),
         (ValueError, "2..32", lambda: nr.random.halton(2, 1, skip=2**32 - 1)),
         (ValueError, "n is -1", lambda: nr.random.latin_hypercube(-1, 1, rng=rng)),
@@ -282,10 +291,11 @@ def test_sobol_is_scipys(device, n, d, skip):
     np.testing.assert_array_equal(nr.random.sobol(n, d, skip=skip).numpy(), wanted)
 
 
+@pytest.mark.wide
 def test_sobol_uses_all_32_bits_and_stays_below_one(device):
     directions = qmc.Sobol(900, scramble=False, bits=32)._sv
     for bit in (18, 25, 31):  # The point before a power of two is that bit's direction.
-        got = nr.random.sobol(1, 900, skip=2 ** (bit + 1) - 1).numpy()
+        got = nr.random.sobol(1, 900, skip=2 ** (bit + 1) - 1, dtype=nr.float64).numpy()
         np.testing.assert_array_equal(got[0] * 2**32, directions[:, bit])
     assert nr.random.sobol(1, 1, skip=0xAAAAAAAA, dtype=nr.float32).item() == 1 - 2**-24
     assert nr.random.sobol(0, 3).shape == (0, 3)

@@ -16,6 +16,7 @@ from tests.support.distributions import (
     fit,
     share_that_differs,
 )
+from tests.support.narrow import as_default, has_64_bits
 
 SIZE = 50_001
 # These reach every shared piece of IR, and are all that the software adapter compiles.
@@ -37,11 +38,13 @@ def draw(name, parameters, dtype=None, size=SIZE, seed=7, device=None):
 def test_fit_and_agreement(device, name, dtype):
     oracle, cases = DISTRIBUTIONS[name]
     for seed, parameters in enumerate(cases):
+        if name not in CONTINUOUS and max(parameters) > np.iinfo(as_default(int)).max:
+            continue
         got = draw(name, parameters, dtype, seed=seed)
         assert (got.device, got.shape) == (device, (SIZE,))
-        assert got.dtype == (dtype or ("float64" if name in CONTINUOUS else "int64"))
+        assert got.dtype == (dtype or as_default(float if name in CONTINUOUS else int))
         assert fit(got.numpy(), oracle(*parameters)) > LEAST_P_VALUE, parameters
-        if device != "cpu":
+        if device != "cpu" and (dtype or has_64_bits()):  # or see test_random_choices.py
             wanted = draw(name, parameters, dtype, seed=seed, device="cpu").numpy()
             # These divide a logarithm, and so its rounding, by their smallest shape.
             growth = max(1, 0.01 / min(parameters)) if name in ("beta", "standard_gamma") else 1
@@ -84,6 +87,7 @@ def test_numbers_depend_on_neither_shape_nor_the_size_of_calls(name):
     np.testing.assert_allclose(nr.concat(pieces, axis=None).numpy(), whole, rtol=1e-14)
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize(
     "name",
     [
@@ -97,8 +101,8 @@ def test_tensor_parameters_give_each_element_what_numbers_would(device, name):
     cases = DISTRIBUTIONS[name][1]
     columns = [np.array(column)[:, None] for column in zip(*cases, strict=True)]
     size = (len(cases), 40)
-    apart = [draw(name, case, size=size).numpy()[row] for row, case in enumerate(cases)]
     mixed = [nr.asarray(np.repeat(columns[0], 2, axis=1))[:, 1:], *columns[1:]]
+    apart = [draw(name, case, size=size).numpy()[row] for row, case in enumerate(cases)]
     for parameters in (columns, mixed, [nr.asarray(column) for column in columns]):
         before = nr.memory_stats(device)["bytes_to_host"]
         with nr.forbid_transfers():
@@ -132,7 +136,8 @@ def test_an_invalid_parameter_raises_as_in_numpy_and_draws_nothing(device, call)
     with pytest.raises((ValueError, OverflowError)) as numpys:
         getattr(np.random.default_rng(0), name)(*parameters)
     generator = nr.random.default_rng(0)
-    for form in (lambda x: x, lambda x: [x, x], lambda x: nr.asarray([x, x])):
+    forms = [lambda x: x, lambda x: [x, x], lambda x: nr.asarray([x, x])]
+    for form in forms if has_64_bits() or 2**62 not in call else forms[:2]:
         with pytest.raises(numpys.type, match=f"^{name}: .* must be .*, not ") as ours:
             getattr(generator, name)(*map(form, parameters))
         assert isinstance(ours.value, nr.NumrpyError)
@@ -158,7 +163,7 @@ def test_other_bad_arguments(device):
         (ValueError, "from -127 to 128, not 129", lambda: generator.integers(129, dtype=nr.int8)),
         (ValueError, "low must be from 0", lambda: generator.integers(-1, 5, dtype=nr.uint8)),
         (ValueError, "not out's shape", lambda: generator.random(3, out=nr.empty(2))),
-        (TypeError, "not out's", lambda: generator.random(2, nr.float32, nr.empty(2))),
+        (TypeError, "not out's", lambda: generator.random(2, nr.float32, nr.empty(2, nr.float16))),
         (MemoryError, "bytes", lambda: generator.random((2**40, 2**20))),
     ]:
         with pytest.raises(error, match=text):
@@ -189,6 +194,7 @@ def test_degenerate_parameters(device):
     assert abs(angles).max() <= math.pi and abs(np.angle(np.exp(1j * (angles - 100)).sum())) < 0.1
 
 
+@pytest.mark.wide
 def test_integers_are_the_top_of_a_product_in_every_dtype(device):
     words = np.random.Philox(7).random_raw(99).tolist()
     for dtype in (nr.bool, nr.int8, nr.uint32, nr.int64, nr.uint64):
@@ -203,6 +209,7 @@ def test_integers_are_the_top_of_a_product_in_every_dtype(device):
     )
 
 
+@pytest.mark.wide
 def test_a_wide_range_of_integers_has_no_favourites(device):
     """Were 64 bits all that it used, a third of these values would be twice as likely."""
     residues = (

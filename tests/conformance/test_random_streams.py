@@ -11,6 +11,7 @@ import pytest
 import numrpy as nr
 from numrpy.random.engines import jump_polynomial
 from numrpy.random.replay import recording_draws, replaying_draws
+from tests.support.narrow import has_64_bits
 
 NAMES = ["Philox", "PCG64", "Threefry", "Xoshiro256"]
 ONES, MASK = 2**256 - 1, 2**64 - 1
@@ -32,6 +33,7 @@ def generator_on(name, seed=5, **options):
     return nr.random.Generator(getattr(nr.random, name)(seed, **options))
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize(
     ("name", "counter", "key", "answer"),
     [
@@ -63,6 +65,7 @@ def xoshiro(state, count):
     return words
 
 
+@pytest.mark.wide
 def test_xoshiro_known_answers_and_leaps(device):
     source = nr.random.Xoshiro256(0)
     source.state = source.state | {"state": {"state": [1, 2, 3, 4]}}
@@ -76,6 +79,7 @@ def test_xoshiro_known_answers_and_leaps(device):
     )
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("name", NAMES)
 def test_successive_calls_follow_numpy_or_else_the_cpu(device, name):
     ours = generator_on(name)
@@ -103,6 +107,7 @@ def test_a_large_draw(gpu, name):
         np.testing.assert_array_equal(ours.random(size, "f4").numpy(), twin.random(size, "f4"))
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("counter", [2**32 - 9, 2**64 - 9, 2**192 - 300, 2**256 - 2])
 def test_the_counter_carries(device, counter):
     ours, numpys = nr.random.Philox(1, counter), np.random.Philox(1, counter)
@@ -110,6 +115,7 @@ def test_the_counter_carries(device, counter):
         assert ours.random_raw(size).tolist() == numpys.random_raw(size).tolist()
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("name", ["Philox", "PCG64"])
 def test_seeds_spawns_jumps_and_states_are_numpys(device, name):
     def assert_same(ours, numpys):
@@ -134,9 +140,8 @@ def test_seeds_spawns_jumps_and_states_are_numpys(device, name):
 def test_default_rng(device):
     generator = nr.random.default_rng(3)
     assert generator.device == device and nr.random.default_rng(generator) is generator
-    assert (
-        generator.random(3).tolist() == np.random.Generator(np.random.Philox(3)).random(3).tolist()
-    )
+    got, wanted = generator.random(3), np.random.Generator(np.random.Philox(3)).random(3)
+    np.testing.assert_allclose(got.numpy(), wanted, 0, 0 if has_64_bits() else 2**-24)
     assert nr.random.default_rng().random().item() != nr.random.default_rng().random().item()
     children = generator.spawn(2)
     assert len({each.random().item() for each in (generator, *children)}) == 3
@@ -211,6 +216,7 @@ def test_bad_seeds_and_states():
             call()
 
 
+@pytest.mark.wide
 def test_threads_share_one_stream_without_repeats(device):
     source = nr.random.Philox(8)
     with ThreadPoolExecutor(4) as pool:

@@ -276,6 +276,7 @@ def test_a_shuffled_grid_is_matched():
     assert nr.sparse.linalg.structural_rank(needing_pivots("PDE", 150**2, np.float32)) == 150**2
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("format", ["csr", "csc"])
 @pytest.mark.parametrize("side", [None, "lower", "upper"])
 def test_solves_differentiate_as_dense_ones_do(device, format, side):

@@ -8,6 +8,7 @@ from scipy import sparse
 import numrpy as nr
 from numrpy.sparse import csr_array
 from numrpy.sparse.linalg import ic0, ilu0, iluk, spsolve_triangular
+from tests.support.narrow import as_default
 from tests.support.sparse_systems import (
     KINDS,
     SAMPLES,
@@ -34,7 +35,7 @@ def test_a_solve_agrees_with_scipy(device, dtype, kind, lower):
     x = nr.sparse.linalg.spsolve_triangular(csr_array(a), b, lower)
     assert (x.dtype, x.device) == (dtype, device)
     assert_close(x, scipy_solve(a, b, lower))
-    by_columns = nr.sparse.csc_array(a.tocsc() / 500)
+    by_columns = nr.sparse.csc_array((a.tocsc() / 500).astype(as_default((a / 500).dtype)))
     x = spsolve_triangular(by_columns, nr.asarray(b)[:, 1], lower, unit_diagonal=True)
     assert_close(x, scipy_solve(a / 500, b[:, 1], lower, unit_diagonal=True))
 

@@ -55,6 +55,7 @@ def test_poles_limits_and_invalid_input(gpu, name, dtype):
     np.testing.assert_allclose(entry(*columns), expected, 100 * BOUNDS[dtype], BOUNDS[dtype] / 10)
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize(
     ("name", "point"),
     [
@@ -96,8 +97,9 @@ def test_whole_results_are_exact(device):
     assert nr.special.gammaln(counts[1:3].copy()).tolist() == [0, 0]
 
 
+@pytest.mark.wide
 def test_subnormal_arguments(gpu):
-    tiny = nr.asarray([1e-310, -1e-310])
+    tiny = nr.asarray([1e-310, -1e-310], nr.float64)
     assert nr.special.gamma(tiny).tolist() == [math.inf, -math.inf]
     expected = [310 * math.log(10)] * 2
     assert nr.special.betaln(abs(tiny), nr.ones(2)).tolist() == pytest.approx(expected, 1e-12)
@@ -113,6 +115,7 @@ def test_lost_digits_give_nan_and_never_a_wrong_number(gpu, rng):
     assert np.isnan(nr.special.airy(np.float32([-1e9, 0]))[0].numpy()).tolist() == [True, False]
 
 
+@pytest.mark.wide
 def test_extreme_arguments_return_at_once(device):
     def column(*numbers):
         return nr.asarray(numbers, nr.float64)
@@ -129,14 +132,14 @@ def test_extreme_arguments_return_at_once(device):
 
 @pytest.mark.parametrize(
     ("dtype", "result"),
-    [(nr.bfloat16,) * 2, (nr.float16,) * 2, (nr.float8_e4m3fn, nr.float32), (nr.int32, nr.float64)],
+    [(nr.bfloat16,) * 2, (nr.float16,) * 2, (nr.float8_e4m3fn, nr.float32), (nr.int32, float)],
     ids=str,
 )
 def test_other_dtypes_compute_in_floats_and_round_once(device, dtype, result):
     x = (np.arange(-40, 41) / (1 if dtype == nr.int32 else 16)).astype(dtype)
     exact = sp.erfc(x.astype(np.float64) if dtype != nr.int32 else x.clip(-9, 9))
     ulps = 0.51 if result in values.NARROW else 40
-    Expected(exact, result, ulps, slack=1e-36).check(nr.special.erfc(x))
+    Expected(exact, np.dtype(result), ulps, slack=1e-36).check(nr.special.erfc(x))
 
 
 @pytest.mark.hardware

@@ -165,6 +165,7 @@ def test_qz_of_sparse_pencils_that_are_singular_or_nearly(device, rng, count, de
         assert_small(q @ form @ adjoint(z) - given, given, limit(nr.float32, 4))
 
 
+@pytest.mark.wide
 def test_complex_output_of_real_matrices(device, rng):
     a, b = rng.standard_normal((2, 5, 5))
     t, z = map(precisely, nr.linalg.schur(a, output="complex"))
@@ -182,6 +183,7 @@ def test_rsf2csf_follows_scipy(device, rng):
         nr.linalg.rsf2csf(z, z)
 
 
+@pytest.mark.wide
 def test_eigh_reads_one_triangle(device, rng):
     a = moderate(rng, (5, 5), nr.complex128)
     for triangle, part in (("L", np.tril), ("U", np.triu)):

@@ -15,6 +15,7 @@ def test_a_destination_with_gaps(device, name):
     np.testing.assert_array_equal(out.numpy().T, [expected, np.zeros_like(expected)])
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("signed", [nr.int8, nr.int64], ids=str)
 def test_long_signed_and_unsigned_vectors_compare_exactly(device, signed):
     limit = nr.iinfo(signed).max

@@ -8,6 +8,7 @@ import pytest
 
 import numrpy as nr
 from tests.support.derivatives import check_batching, check_derivatives
+from tests.support.narrow import fitted
 
 ad = nr.autograd
 
@@ -16,7 +17,7 @@ def test_nested_arguments_and_extra_results(device):
     def loss(scale, p, *, shift):
         return (p["w"][0] * p["w"][1] * scale).sum() + shift, {"seen": p["w"][0] * 1, "n": 3}
 
-    p = {"w": [nr.asarray([1.0, 2.0]), np.array([3.0, 4.0])], "unused": nr.ones(2), "none": None}
+    p = {"w": [nr.asarray([1.0, 2.0]), fitted([3.0, 4.0])], "unused": nr.ones(2), "none": None}
     both = nr.autograd.value_and_grad(loss, (0, 1), has_aux=True)
     (value, aux), (by_scale, by_p) = both(2.0, p, shift=1)
     assert (value.item(), by_scale.item(), aux["n"], aux["seen"].requires_grad) == (23, 11, 3, 0)
@@ -85,6 +86,7 @@ def test_jacobians_have_the_results_axes_first(jacobian, rng):
     assert (found["s"][0].shape, found["s"][1].tolist()) == ((2, 3), [1, 1, 1])
 
 
+@pytest.mark.wide
 def test_hessian_and_hvp_agree_with_the_formula(device, rng):
     a, x, v = rng.random((4, 4)), rng.random(4), rng.random(4)
 

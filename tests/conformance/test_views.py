@@ -150,12 +150,12 @@ def test_broadcast_views_are_read_only(device):
 
 
 def test_out(device):
-    x, out = nr.ones(3, dtype=nr.float64), nr.zeros(6, dtype=nr.float16)
+    x, out = nr.ones(3), nr.zeros(6, dtype=nr.float16)
     assert nr.add(x, 2, out=out[::2]).tolist() == [3, 3, 3]
     assert out.tolist() == [3, 0] * 3
     with pytest.raises(nr.ShapeError, match="add"):
         nr.add(x, x, out=out)
-    with pytest.raises(nr.UnsupportedDTypeError, match=r"float64.*int64"):
+    with pytest.raises(nr.UnsupportedDTypeError, match=r"float\d+ .* int\d+"):
         nr.arange(3).__iadd__(0.5)
 
 

@@ -7,6 +7,7 @@ import ml_dtypes
 import numpy as np
 
 import numrpy as nr
+from tests.support.narrow import as_default, holds
 from tests.support.values import COMPLEX, FLOATS, flushes, precise, quietly, to_dtype
 
 
@@ -25,8 +26,8 @@ class Expected:
 
     def check(self, got):
         value = np.asarray(self.value)
-        dtype = value.dtype if self.dtype is None else self.dtype
         assert isinstance(got, nr.Tensor)
+        dtype = as_default(value.dtype if self.dtype is None else self.dtype, got.device)
         assert (got.dtype, got.shape) == (dtype, value.shape)
         if dtype in FLOATS or dtype in COMPLEX:
             actual, value = precise(got.numpy()), precise(value)
@@ -34,7 +35,7 @@ class Expected:
             wrong = quietly(self._wrong, actual, value, dtype, flushes(got.device, dtype))
         else:
             actual = got.numpy()
-            wrong = actual != value
+            wrong = actual != (value if holds(value.dtype, got.device) else value.astype(dtype))
         where = [tuple(map(int, at)) for at in np.argwhere(wrong)[:5]]
         shown = "; ".join(f"{at}: {actual[at]} instead of {value[at]}" for at in where)
         assert not wrong.any(), f"{wrong.sum()} of {wrong.size} wrong, such as {shown}"
@@ -79,7 +80,8 @@ def _differs(actual, value, allowed, dtype):
 
 def assert_same_bits(got, expected):
     """NaNs may differ in their payload."""
-    got, expected = got.numpy(), np.asarray(expected)
+    expected = np.asarray(expected)
+    got, expected = got.numpy(), to_dtype(expected, as_default(expected.dtype, got.device))
     assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
     if got.dtype in COMPLEX:
         got, expected = (np.stack([x.real, x.imag]) for x in (got, expected))

@@ -6,6 +6,7 @@ import numrpy as nr
 from tests.conformance.cases.table import Sample, case
 from tests.support import values
 from tests.support.compare import Expected
+from tests.support.narrow import has_64_bits
 from tests.support.values import ALL, COMPLEX, FLOATS, INTEGERS
 
 SHAPES = [(3, 5), 7, (), (0, 2)]
@@ -44,10 +45,15 @@ def arange_samples(rng, dtype):
     return [Sample(*each, dtype=dtype) for each in bounds]
 
 
+def ramp_slack(*bounds):
+    """A ramp is computed in the device's widest float, with errors relative to its ends."""
+    return 1e-14 if has_64_bits() else 2**-23 * max(map(abs, bounds))
+
+
 def arange_oracle(*bounds, dtype):
     if dtype in INTEGERS:
         return np.array(range(*bounds), dtype)
-    return Expected(np.arange(*bounds, dtype=np.float64), dtype, 0.5, slack=1e-14)
+    return Expected(np.arange(*bounds, dtype=np.float64), dtype, 0.5, ramp_slack(*bounds))
 
 
 case("arange", arange_samples, arange_oracle, [dtype for dtype in ALL if dtype != nr.bool])
@@ -62,7 +68,7 @@ def linspace_samples(rng, dtype):
 def linspace_oracle(*args, endpoint, dtype):
     if dtype in INTEGERS:
         return np.linspace(*args, endpoint=endpoint, dtype=dtype)
-    return Expected(np.linspace(*args, endpoint=endpoint), dtype, 0.5, slack=1e-14)
+    return Expected(np.linspace(*args, endpoint=endpoint), dtype, 0.5, ramp_slack(*args[:2]))
 
 
 case("linspace", linspace_samples, linspace_oracle, INTEGERS + FLOATS + COMPLEX)

@@ -177,4 +177,10 @@ def one_hot_oracle(indices, count=None):
     return np.eye(count or indices.max() + 1, dtype=np.int64)[indices]
 
 
-case("nn.one_hot", one_hot_samples, one_hot_oracle, (nr.uint8, nr.int64), reads_scalars=True)
+case(
+    "nn.one_hot",
+    one_hot_samples,
+    one_hot_oracle,
+    (nr.uint8, nr.int32, nr.int64),
+    reads_scalars=True,
+)

@@ -23,7 +23,7 @@ ANY_SHAPE = samples_of([(5, 3, 2)], [(70, 37)], [()], [(0, 2)])
 for name in ("asarray", "copy", "real", "imag"):
     case(name, ANY_SHAPE, lambda x, name=name: np.asarray(getattr(np, name)(x)))
 case("ascontiguousarray", ANY_SHAPE, np.copy)
-case("astype", samples_of([(70, 37), nr.complex128], [(0,), nr.bool]), values.to_dtype)
+case("astype", samples_of([(70, 37), complex], [(0,), nr.bool]), values.to_dtype)
 case(
     "reshape",
     samples_of([(4, 6), (2, -1, 3)], [(1,), ()], [(0, 3), (3, 0)], [(2, 3), 6]),
