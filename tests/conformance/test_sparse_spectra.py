@@ -132,9 +132,31 @@ def test_a_shift_at_or_beside_an_eigenvalue(device, solve):
     weights = sp.random_array((200, 200), density=0.1, rng=1)
     a = sp.csgraph.laplacian(weights + weights.T)
     values = np.sort(solve(a, 4, sigma=-1e-8)[0].numpy().real)
-    np.testing.assert_allclose(values, np.linalg.eigvalsh(a.toarray())[:4], atol=1e-4)
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(a.toarray())[:4], atol=1e-12)
     with pytest.raises(nr.linalg.LinAlgError, match="move sigma"):
         solve(a, 4, sigma=0)
+
+
+@hardware
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("kind", ["general", "copies", "hermitian", "pencil"])
+def test_a_shift_beside_one_eigenvalue_costs_the_others_no_digits(device, rng, kind, dtype):
+    is_hermitian, eps = kind in ("hermitian", "pencil"), np.finfo(dtype).eps
+    a = system("random", rng, dtype, hermitian=is_hermitian, size=16)[0]
+    a = sp.block_diag([a, a]) if kind == "copies" else a
+    m = system("pde", rng, dtype, hermitian=True, size=16)[0] if kind == "pencil" else None
+    every = scipy.linalg.eigvals(a.toarray().astype(complex), None if m is None else m.toarray())
+    lowest = every[np.argmin(every.real)]
+    sigma = (complex(lowest) if dtype[0] == "c" and not is_hermitian else lowest.real) + eps**0.7
+    solve = la.eigsh if is_hermitian else la.eigs
+    pairs = solve(a, 4, m, sigma=sigma)
+    gram = check_pairs(a, pairs, pairs[0].numpy(), 100 * eps, m)
+    distances = [np.sort(abs(x - sigma))[:4] for x in (pairs[0].numpy(), every)]
+    np.testing.assert_allclose(*distances, atol=1000 * eps)
+    np.testing.assert_allclose(gram.diagonal(), 1, atol=100 * eps)
+    assert np.linalg.matrix_rank(gram, tol=1e-6) == 4
+    nearest = solve(a, 1, m, sigma=sigma)
+    check_pairs(a, nearest, np.array([lowest]), 100 * eps, m)
 
 
 def with_conjugates(values):

@@ -9,9 +9,9 @@ they are kept, and the search goes on from a new random vector until it brings n
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor
@@ -29,6 +29,7 @@ from numrpy.ops.nonzero import flatnonzero
 from numrpy.ops.reductions import argmax
 from numrpy.ops.selection import maximum, where
 from numrpy.ops.sorting import argsort
+from numrpy.sparse.linalg.deflation import Deflation, first_gap
 from numrpy.sparse.linalg.operators import Apply, conj
 from numrpy.sparse.linalg.ritz import Ritz
 from numrpy.sparse.linalg.vectors import Repeated, epsilon, extend_basis, inner, inverse, length
@@ -50,6 +51,20 @@ class ArpackNoConvergence(ArpackError):
         self.eigenvalues, self.eigenvectors = eigenvalues, eigenvectors
 
 
+class Search(NamedTuple):
+    pairs: int
+    width: int  # vectors in the basis
+    maxiter: int  # restarts
+    tol: float
+    rank: Apply  # gives the least numbers to the most wanted of ascending eigenvalues
+
+
+class Found(NamedTuple):
+    values: Tensor
+    vectors: Tensor  # as columns
+    is_complete: bool
+
+
 @dataclass
 class Arnoldi:
     op: str
@@ -57,14 +72,21 @@ class Arnoldi:
     metric: Apply | None  # of the inner product
     draw: Callable[[], Tensor]  # a random vector
     may_capture: bool
+    ritz_of: Callable[[Tensor, Apply], Ritz]
+    is_inverse: bool  # so that a large eigenvalue is no reason for the others to be inexact
+    locked: Tensor  # orthonormal rows that span an invariant subspace, which the search avoids
+
+    def _extend(self, row: int, w: Tensor) -> Tensor:
+        skipped = len(self.locked)
+        return extend_basis(self._rows, skipped + row, w, self.metric)[skipped:]
 
     def _start_at(self, row: int, vector: Tensor | None = None) -> None:
         """Without a link to the rows before it."""
         for _ in range(_DRAWS):
             w, vector = self.draw() if vector is None else vector.copy(), None
             w *= inverse(length(w))
-            if row:
-                size = extend_basis(self._basis, row, w, self.metric)[-1, ...].real
+            if row or len(self.locked):
+                size = self._extend(row, w)[-1, ...].real
             else:
                 size = sqrt(inner(w, self.metric(w) if self.metric else w).real)
                 self._basis[0] = w * inverse(size)
@@ -76,7 +98,7 @@ class Arnoldi:
         """Fill the basis, and return the lengths of the new vectors before they were scaled."""
         for row in range(first, self._h.shape[1]):
             image = self.operator(self._basis[row])
-            self._h[: row + 2, row] = extend_basis(self._basis, row + 1, image, self.metric)
+            self._h[: row + 2, row] = self._extend(row + 1, image)
         lengths = self._h.diagonal(-1)[first:].real
         is_last = concat([lengths[:-1] == 0, ones(1, dt.bool_, device=lengths.device)])
         return where(isfinite(self._h).all(), first + 1 + argmax(is_last), -1)
@@ -116,19 +138,43 @@ class Arnoldi:
         self._start_at(kept)
         return kept
 
-    def solve(
-        self,
-        start: Tensor,
-        sizes: tuple[int, int, int],
-        tol: float,
-        ritz_of: Callable[[Tensor], Ritz],
-    ) -> tuple[Tensor, Tensor, bool]:
-        """Eigenvalues, eigenvectors as columns, and whether they are all that were asked for.
+    def _sharpened(self, values: Tensor, vectors: Tensor) -> Tensor:
+        """Rounding gives a huge complex Hermitian inverse's value a phase, which Lanczos ignores.
 
-        `sizes` are the numbers of pairs, of vectors in the basis, and of restarts at most.
+        One more product mends the eigenvectors. They also become the first rows of the basis.
         """
-        (count, width, maxiter), eps = sizes, epsilon(start)
-        self._basis = empty((width + 1, start.size), start.dtype, device=start.device)
+        if values.dtype in dt.COMPLEX or vectors.dtype not in dt.COMPLEX:
+            return vectors
+        order = argsort(-abs(values))
+        for row, vector in enumerate(take(vectors.T, order, axis=0)):
+            self._start_at(row, self.operator(vector))
+        return take(self._basis, argsort(order), axis=0).T
+
+    def _solve_beside(self, ritz: Ritz, count: int, start: Tensor, search: Search) -> Found:
+        """Lock the first `count` of `ritz`, which have converged, and search the rest anew."""
+        values, vectors = self._pairs(ritz, count)
+        vectors = self._lifted(vectors)
+        self._restart(ritz, count)
+        vectors = self._sharpened(values, vectors)
+        rows, block = self._basis[:count].copy(), self._h[:count, :count].copy()
+        del self._rows, self._basis, self._sweeps
+        deflation = Deflation(self.operator, self.metric, rows, block)
+        is_hermitian = ritz.triangle.ndim == 1  # then orthogonality alone keeps products small
+        operator = self.operator if is_hermitian else deflation.remainder()
+        beside = replace(self, operator=operator, locked=concat([self.locked, rows]))
+        others, outside, is_complete = beside.solve(start, search)
+        outside = outside if is_hermitian else deflation.completed(others, outside)
+        values, vectors = concat([values, others]), concat([vectors, outside], axis=1)
+        ascending = argsort(values.real)
+        best = take(ascending, argsort(search.rank(take(values, ascending))))[: search.pairs]
+        return Found(take(values, best), take(vectors, best, axis=1), is_complete)
+
+    def solve(self, start: Tensor, search: Search) -> Found:
+        (count, width, maxiter, tol, rank), eps = search, epsilon(start)
+        skipped, space = len(self.locked), start.size - len(self.locked)
+        count, width = min(count, space), min(width, space)
+        self._rows = empty((skipped + width + 1, start.size), start.dtype, device=start.device)
+        self._rows[:skipped], self._basis = self.locked, self._rows[skipped:]
         self._h = h = zeros((width + 1, width), start.dtype, device=start.device)
         self._drift = zeros((), dt.real_dtype(h.dtype), device=h.device)
         self._sweeps: dict[int, Repeated] = {}
@@ -138,21 +184,31 @@ class Arnoldi:
         found, searches, patience, deadline = None, count if count > 1 else 0, 0, maxiter
         for remaining in reversed(range(maxiter)):
             self._fill(kept)
-            ritz = ritz_of(h[:-1])
+            ritz = self.ritz_of(h[:-1], rank)
             # A residual below the rounding errors of the products cannot be told from 0.
             magnitudes, residuals = abs(ritz.values), abs(h[-1, -1] * ritz.vectors[-1])
             is_done = residuals <= maximum(tol * magnitudes, 4 * eps * magnitudes.max())
             is_sound = self._drift <= max(tol, 100 * math.sqrt(width) * eps)
             splits = is_sound & False if ritz.ends_pair is None else ritz.ends_pair[half]
-            flags = [is_done[:count].all() | (width == start.size), is_sound, splits]
+            flags = [is_done[:count].all() | (width == space), is_sound, splits]
             best = take(magnitudes, argsort(magnitudes[:count]))
             noise = maximum(tol * best, 100 * eps * magnitudes.max())
             flags.append(is_sound & False if found is None else (abs(best - found) <= noise).all())
-            finished, sound, splits_pair, is_unchanged = stack(flags).tolist()
+            if self.is_inverse and width > 1:
+                flags += first_gap(magnitudes, count, tol / eps)
+            finished, sound, splits_pair, is_unchanged, *gap = stack(flags).tolist()
+            large, is_wanted_below = gap or (0, False)
+            if sound and is_wanted_below:
+                ritz = self.ritz_of(h[:-1], lambda x: -abs(x))
+                errors = abs(h[-1, -1] * ritz.vectors[-1, :large])
+                if width == space or (errors <= eps * abs(ritz.values[:large])).all().item():
+                    rest = search._replace(maxiter=remaining + 1)
+                    return self._solve_beside(ritz, large, start, rest)
+                ritz = self.ritz_of(h[:-1], rank)
             if not remaining:
                 break
             if finished and sound and (remaining <= deadline or not is_unchanged):
-                if is_unchanged or not searches or width == start.size:
+                if is_unchanged or not searches or width == space:
                     break
                 # A copy shows long before it converges, which takes as long as the first did.
                 patience = patience or (maxiter - remaining) // 2 + 1
@@ -169,10 +225,12 @@ class Arnoldi:
                 kept, h[...], self._drift[...] = 0, 0, 0
         values, vectors = self._pairs(ritz, count)
         if finished and sound:
-            return values, self._lifted(vectors), True
+            vectors = self._lifted(vectors)
+            are_large = large and not is_wanted_below
+            return Found(values, self._sharpened(values, vectors) if are_large else vectors, True)
         limit = maximum(tol * abs(values), 4 * eps * magnitudes.max())
         good = flatnonzero((abs(h[-1, -1] * vectors[-1]) <= limit) & is_sound)
-        return take(values, good), self._lifted(take(vectors, good, axis=1)), False
+        return Found(take(values, good), self._lifted(take(vectors, good, axis=1)), False)
 
     def _pairs(self, ritz: Ritz, count: int) -> tuple[Tensor, Tensor]:
         if ritz.triangle.ndim == 1:

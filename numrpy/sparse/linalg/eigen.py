@@ -14,17 +14,17 @@ from numrpy.linalg.factorizations import lu_factor
 from numrpy.linalg.status import LinAlgError
 from numrpy.linalg.systems import lu_solve
 from numrpy.ops import polar, reductions
-from numrpy.ops.creation import arange
+from numrpy.ops.creation import arange, empty
 from numrpy.ops.elementary import sqrt
 from numrpy.ops.gather import take
 from numrpy.ops.inspection import finfo, result_type
-from numrpy.ops.selection import minimum
+from numrpy.ops.selection import minimum, where
 from numrpy.ops.sorting import argsort
 from numrpy.ops.views import imag, real
 from numrpy.random.generator import default_rng
 from numrpy.sparse.arrays import SparseArray
 from numrpy.sparse.construction import eye_array
-from numrpy.sparse.linalg.arnoldi import Arnoldi, ArpackError, ArpackNoConvergence
+from numrpy.sparse.linalg.arnoldi import Arnoldi, ArpackError, ArpackNoConvergence, Search
 from numrpy.sparse.linalg.lu import splu
 from numrpy.sparse.linalg.operators import Apply, Functions, LinearOperator, MatrixOperator, conj
 from numrpy.sparse.linalg.problem import (
@@ -67,7 +67,7 @@ class Pencil:
     ) -> None:
         self.op, self.device = op, device_of(op, *matrices, v0)
         self.A = square_operator(op, "A", matrices[0], self.device)
-        self.size = self.A.shape[0]
+        self.size, self._is_inverse = self.A.shape[0], sigma is not None
         self.M, self.Minv, self.OPinv = (
             square_operator(op, name, x, self.device, self.size)
             for name, x in zip(("M", "Minv", "OPinv"), matrices[1:], strict=True)
@@ -130,7 +130,8 @@ class Pencil:
         operators: tuple[LinearOperator, LinearOperator | None],
         sizes: tuple[Any, Any, Any],
         rng: Any,
-        ritz_of: Callable[[Tensor], Ritz],
+        ritz_of: Callable[[Tensor, Apply], Ritz],
+        rank: Apply,
         finish: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]],
     ) -> tuple[Tensor, Tensor]:
         """`operators` are the one to iterate and the metric. `finish` undoes the transformation."""
@@ -151,11 +152,13 @@ class Pencil:
             return (generator.random(size, dtype=dt.float32) - 0.5).astype(self.dtype)
 
         operator, metric = (x and x._product_in(self.dtype) for x in operators)
-        arnoldi = Arnoldi(op, operator, metric, draw, may_capture(self.device, *operators))  # type: ignore[arg-type]
+        captures = may_capture(self.device, *operators)
+        none = empty((0, size), self.dtype, device=self.device)
+        arnoldi = Arnoldi(op, operator, metric, draw, captures, ritz_of, self._is_inverse, none)  # type: ignore[arg-type]
         start = draw() if self.v0 is None else self.v0.astype(self.dtype)
-        *pairs, is_complete = arnoldi.solve(start, (count, width, maxiter), self.tol, ritz_of)
-        values, vectors = finish(*pairs)
-        if not is_complete:
+        found = arnoldi.solve(start, Search(count, width, maxiter, self.tol, rank))
+        values, vectors = finish(found.values, found.vectors)
+        if not found.is_complete:
             raise ArpackNoConvergence(
                 f"{op}: {values.size} of {count} eigenvectors converged in {maxiter} restarts; "
                 "raise maxiter, ncv or tol, or give a sigma near the wanted values",
@@ -163,6 +166,16 @@ class Pencil:
                 vectors,
             )
         return values, vectors
+
+
+def _purified(operator: LinearOperator, m: LinearOperator, values: Tensor, x: Tensor) -> Tensor:
+    """A singular M is blind to errors in its null space, and one more product removes them.
+
+    That magnifies the errors along the eigenvectors of larger values, which are then taken out.
+    """
+    pure = operator.matmat(x).astype(x.dtype, copy=False) / values
+    overlaps = conj(m.matmat(x).astype(x.dtype, copy=False).T) @ pure
+    return pure - pure @ where(abs(values)[:, None] > abs(values), overlaps, 0)
 
 
 def eigsh(
@@ -204,8 +217,7 @@ def eigsh(
 
     def finish(values: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
         if shift is not None and pencil.M and mode == "normal":
-            # A singular M is blind to errors in its null space, and one more product removes them.
-            vectors = operator.matmat(vectors).astype(vectors.dtype, copy=False) / values
+            vectors = _purified(operator, pencil.M, values, vectors)
         if shift is not None and mode == "normal":
             values = shift + 1 / values
         elif shift is not None:
@@ -213,8 +225,7 @@ def eigsh(
         order = argsort(values)
         return take(values, order), take(vectors, order, axis=1)
 
-    ritz_of = partial(hermitian_ritz, rank=rank)
-    pairs = pencil.solve((operator, metric), (k, ncv, maxiter), rng, ritz_of, finish)
+    pairs = pencil.solve((operator, metric), (k, ncv, maxiter), rng, hermitian_ritz, rank, finish)
     return pairs if return_eigenvectors else pairs[0]
 
 
@@ -281,5 +292,5 @@ def eigs(
             values = shift + 1 / values
         return values, vectors / sqrt(abs(masses))
 
-    pairs = pencil.solve((operator, None), (k, ncv, maxiter), rng, GeneralRitz(rank), finish)
+    pairs = pencil.solve((operator, None), (k, ncv, maxiter), rng, GeneralRitz(), rank, finish)
     return pairs if return_eigenvectors else pairs[0]

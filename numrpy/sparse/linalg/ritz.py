@@ -37,7 +37,6 @@ class Ritz(NamedTuple):
 
 
 def hermitian_ritz(h: Tensor, rank: Apply) -> Ritz:
-    """`rank` gives the least numbers to the most wanted of ascending eigenvalues."""
     # The lower triangle is Lanczos's own. The upper holds the largest value's rounding errors.
     values, vectors = eigh(h, UPLO="L")
     order = argsort(rank(values))
@@ -80,19 +79,18 @@ reorder = Reorder("_reorder_schur", dt.COMPLEX)
 class GeneralRitz:
     """It sorts the Schur form, since eigenvectors may be too nearly parallel to restart from."""
 
-    def __init__(self, rank: Apply) -> None:
-        self._rank = rank
+    def __init__(self) -> None:
         self._operands: list[Tensor] = []
 
-    def __call__(self, h: Tensor) -> Ritz:
+    def __call__(self, h: Tensor, rank: Apply) -> Ritz:
         t, z = schur(h)
         is_real = h.dtype not in dt.COMPLEX
         ends_pair = spread((t.diagonal(-1) != 0) & is_real, False)[1]
         t, z = complex_form(t, z)
-        ranks = self._rank(t.diagonal())
+        ranks = rank(t.diagonal())
         order = argsort(where(ends_pair, roll(ranks, 1), ranks))
         operands = t, z, argsort(order)
-        if not self._operands:
+        if not self._operands or self._operands[0].shape != t.shape:
             kept = self._operands = [empty_like(x) for x in operands]
             self._sort = Repeated(lambda: reorder(*kept), may_capture=supports_capture(h.device))
         store(*zip(self._operands, operands, strict=True))

@@ -1,6 +1,5 @@
 """A few singular values and vectors, by way of the eigenvectors of the smaller Gram matrix."""
 
-from functools import partial
 from typing import Any
 
 from numrpy.errors import InvalidValueError
@@ -68,8 +67,8 @@ def svds(
     pencil = Pencil(
         "svds", (gram, None, None, None), None, v0, tolerance_of("svds", "tol", tol) ** 2
     )
-    seed, ritz_of = random_state if rng is None else rng, partial(hermitian_ritz, rank=rank)
-    vectors = pencil.solve((gram, None), (count, ncv, maxiter), seed, ritz_of, lambda *x: x)[1]
+    seed, sizes = random_state if rng is None else rng, (count, ncv, maxiter)
+    vectors = pencil.solve((gram, None), sizes, seed, hermitian_ritz, rank, lambda *x: x)[1]
     vectors = qr(vectors)[0]
     image = tall.matmat(vectors)
     if not wanted:
