@@ -207,8 +207,13 @@ def square(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
 
 
 _reciprocal = Elementwise(
-    "reciprocal", QUOTIENT, lambda x: 1 / x, f=lambda x: 1 / x, c=lambda z: z.like(1) / z
+    "reciprocal",
+    QUOTIENT,
+    lambda x, out=None: np.divide(1, x, out=out),
+    f=lambda x: 1 / x,
+    c=lambda z: z.like(1) / z,
 )
+_reciprocal.fills = True
 
 
 def reciprocal(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -220,13 +225,12 @@ def reciprocal(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
     return _reciprocal.unary(x, out)
 
 
-_conj = Elementwise(
-    "conj",
-    UNCHANGED,
-    lambda x: np.conj(x).astype(x.dtype, copy=False),
-    biuf=_same,
-    c=complexes.Complex.conjugate,
-)
+def _host_conj(x: Any, out: Any = None) -> Any:
+    return np.logical_and(x, x, out=out) if x.dtype == dt.bool_ else np.conj(x, out=out)
+
+
+_conj = Elementwise("conj", UNCHANGED, _host_conj, biuf=_same, c=complexes.Complex.conjugate)
+_conj.fills = True
 
 
 def conj(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -289,11 +293,12 @@ def trunc(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
 _round = Elementwise(
     "round",
     ARITHMETIC,
-    lambda x: np.rint(x) if x.dtype.kind in "fc" else x.copy(),
+    lambda x, out=None: (np.rint if x.dtype.kind in "fc" else np.trunc)(x, out=out),
     biu=_same,
     f=fl.rint,
     c=lambda z: complexes.Complex(fl.rint(z.real), fl.rint(z.imag)),
 )
+_round.fills = True
 
 
 def round(x: TensorLike, /, decimals: int = 0, *, out: Tensor | None = None) -> Tensor:
@@ -346,16 +351,22 @@ def add_mul(
     return _add_mul(x1, x2, x3, out=out)
 
 
-def _host_pow(x1: Any, x2: Any) -> Any:
-    # NumPy answers a lone exponent of 0.5 with sqrt, which differs from pow at -0 and -inf.
-    if x2.size == 1 and x2.dtype.kind == "f" and x2 == 0.5:
-        return np.where(np.isneginf(x1), np.inf, np.sqrt(x1 + np.zeros_like(x2)))
-    return np.pow(x1, x2)
+def _host_pow(x1: Any, x2: Any, out: Any = None) -> Any:
+    if not x2.ndim and x2.dtype.kind != "c" and x2 == 2:
+        return np.square(x1, out=out)
+    may_repeat = x2.size == 1 or x2.shape != x1.shape or 0 in x2.strides
+    if not (may_repeat and x2.dtype.kind == "f" and (x2 == 0.5).any()):
+        return np.pow(x1, x2, out=out)
+    # NumPy answers a repeated exponent of 0.5 with sqrt, which differs from pow at -0 and -inf.
+    if np.asarray(x1).view(f"i{x1.itemsize}").min(initial=0) < 0:
+        x1 = np.where((x2 == 0.5) & ((x1 == 0) | np.isinf(x1)), abs(x1), x1)
+    return np.pow(x1, x2, out=out) if x2.ndim else np.sqrt(x1, out=out)
 
 
 _pow = Elementwise(
     "pow", COUNTING, _host_pow, iu=integers.power, f=exponential.power, c=complex_functions.pow
 )
+_pow.fills = True
 
 
 def _kind(x: Any) -> str:

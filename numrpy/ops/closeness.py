@@ -1,15 +1,21 @@
 """Comparing whole tensors, and comparing within a tolerance."""
 
-from numrpy import dtypes as dt
 from numrpy.core.operands import adopt, as_tensors, common_runtime
 from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.ops.composite import composite
 from numrpy.ops.inspection import result_type
 from numrpy.ops.logic import isfinite, isnan
 from numrpy.ops.results import widened
-from numrpy.ops.shortcuts import has_shortcut, host_isclose
 from numrpy.ops.transfer import asarray
 
 __all__ = ["allclose", "array_equal", "isclose"]
+
+
+def _within(a: Tensor, b: Tensor, *, rtol: TensorLike, atol: TensorLike) -> Tensor:
+    return ((abs(a - b) <= abs(b) * rtol + atol) & isfinite(b)) | (a == b)
+
+
+_isclose = composite("_isclose")(_within)
 
 
 def isclose(
@@ -30,13 +36,9 @@ def isclose(
     with runtime.device:
         dtype = result_type(*operands, 1.0)
     a, b = (widened(asarray(x, dtype, device=runtime.device)) for x in operands)
-    are_plain = all(
-        (type(tol) is float or type(tol) is int) and 0 <= tol <= 1 for tol in (rtol, atol)
-    )
-    if are_plain and has_shortcut(a.size, a, b) and a.shape == b.shape and a._spec.contiguous:
-        close = host_isclose(a, b, shape=a.shape, dtype=dt.bool_, rtol=rtol, atol=atol)
-    else:
-        close = ((abs(a - b) <= abs(b) * rtol + atol) & isfinite(b)) | (a == b)
+    # Tensors and arrays cannot be an op's parameters.
+    are_numbers = all(type(tol) in (int, float) for tol in (rtol, atol))
+    close = (_isclose if are_numbers else _within)(a, b, rtol=rtol, atol=atol)
     return close | (isnan(a) & isnan(b)) if equal_nan else close
 
 

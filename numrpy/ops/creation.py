@@ -26,7 +26,6 @@ from numrpy.errors import (
 from numrpy.layout import ShapeLike
 from numrpy.ops.casting import assign, astype
 from numrpy.ops.mapping import UNCHANGED, Elementwise
-from numrpy.ops.shortcuts import LARGE, host_arange
 from numrpy.ops.transfer import asarray
 from numrpy.ops.views import view
 from numrpy.scalar import codec
@@ -194,26 +193,31 @@ def eye(
     return result
 
 
-_RAMP_BLOCK = 1 << 15  # elements, which stay in cache
-# For whole numbers below these, NumPy's own `arange` neither rounds nor wraps.
-_EXACT_BELOW = {dt.int32: 2**31, dt.int64: 2**53, dt.float32: 2**24, dt.float64: 2**53}
+_RAMP_BLOCK = 1 << 13  # elements, which stay in cache
+# Whole numbers below these need no rounding.
+_EXACT_BELOW = {dt.float32: 2**24, dt.float64: 2**53}
 
 
 def _host_ramp(start: Any, step: Any, *, out: Array) -> None:
-    places = np.arange(min(out.size, _RAMP_BLOCK)).astype(start.dtype, copy=False)
-    # Integers wrap, so a block is exactly the first plus a number.
-    is_whole = start.dtype.kind == "u"
-    if is_whole:
+    places = np.arange(min(out.size, _RAMP_BLOCK), dtype=start.dtype)
+    # Where integers wrap, or nothing rounds, a block is exactly the first plus a number.
+    if is_exact := start.dtype.kind == "u":
         out = out.view(dt.bits_dtype(out.dtype))
-        places = (places * step).astype(out.dtype)
-    for first in range(0, out.size, _RAMP_BLOCK):
-        block, offset = out[first : first + _RAMP_BLOCK], np.uint64(first).astype(start.dtype)
-        if is_whole:
-            np.add(places[: block.size], (offset * step + start).astype(out.dtype), out=block)
-        else:
-            values = places[: block.size] + offset
-            values *= step
-            values += start
+    elif start.dtype.kind == "f" and start % 1 == step % 1 == 0 and step:
+        is_exact = abs(start) + abs(step) * out.size < _EXACT_BELOW.get(out.dtype, 0)
+    offsets = np.arange(0, out.size, _RAMP_BLOCK).astype(start.dtype)
+    if is_exact:
+        steps, starts = (x.astype(out.dtype) for x in (places * step, offsets * step + start))
+        count, rest = divmod(out.size, steps.size)
+        np.add(starts[:count, None], steps, out=out[: out.size - rest].reshape(count, -1))
+        np.add(starts[-1], steps[:rest], out=out[out.size - rest :])
+        return
+    for first, offset in zip(range(0, out.size, _RAMP_BLOCK), offsets, strict=True):
+        block = out[first : first + _RAMP_BLOCK]
+        values = np.add(places[: block.size], offset, block if out.dtype == start.dtype else None)
+        values *= step
+        values += start
+        if values is not block:
             cast_into(values, block)
 
 
@@ -278,10 +282,6 @@ def arange(
         raise UnsupportedDTypeError("arange: bool has no range; use an integer dtype")
     count = layout.ceil_div(last - first, delta) if whole else (last - first) / delta
     size = math.ceil(min(max(count, 0), 2**64))
-    is_exact = whole and abs(first) + abs(size * delta) < _EXACT_BELOW.get(chosen, 0)
-    if is_exact and size >= LARGE and runtime.backend == "cpu":
-        like = _allocate("arange", 0, chosen, device)
-        return host_arange(like, shape=(size,), dtype=chosen, bounds=(first, last, delta))
     out = _allocate("arange", size, chosen, device)
     if chosen not in dt.INTEGERS:
         return _fill_ramp(out, first, delta, runtime.defaults.real)

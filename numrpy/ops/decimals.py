@@ -7,6 +7,7 @@ import numpy as np
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor
 from numrpy.errors import UnsupportedDTypeError
+from numrpy.ops.composite import composite
 from numrpy.ops.creation import empty_like, zeros_like
 from numrpy.ops.logic import isfinite
 from numrpy.ops.results import widened
@@ -25,14 +26,17 @@ def _integers(x: Tensor, decimals: int) -> Tensor:
     return (units + (rest + (units & 1) > unit // 2)) * unit  # a tie lifts only an odd count
 
 
+@composite("_round_places")
+def _to_places(x: Tensor, *, scale: float) -> Tensor:
+    scaled = x * scale
+    return where(isfinite(scaled), scaled.round() / scale, x)
+
+
 def _floats(x: Tensor, decimals: int) -> Tensor:
     if abs(decimals) > math.log10(dt.largest(x.dtype)):
         return x.copy() if decimals > 0 else where(isfinite(x), x * 0, x)
     scale = float(10 ** abs(decimals))
-    if decimals < 0:
-        return (x / scale).round() * scale
-    scaled = x * scale
-    return where(isfinite(scaled), scaled.round() / scale, x)
+    return (x / scale).round() * scale if decimals < 0 else _to_places(x, scale=scale)
 
 
 def rounded(x: Tensor, decimals: int) -> Tensor:

@@ -43,16 +43,17 @@ __all__ = [
 ]
 
 
-def _host_expm1(z: Array) -> Any:
+def _host_expm1(z: Array, out: Array | None = None) -> Any:
     """NumPy's complex `expm1` is NaN for some infinities, such as `inf + 0j`."""
     if z.dtype.kind != "c":
-        return np.expm1(z)
-    return np.where(np.abs(z.real) < 1, np.expm1(z), np.exp(z) - 1)
+        return np.expm1(z, out=out)
+    return np.positive(np.where(np.abs(z.real) < 1, np.expm1(z), np.exp(z) - 1), out=out)
 
 
-def _host_log1p(z: Array) -> Any:
+def _host_log1p(z: Array, out: Array | None = None) -> Any:
     """NumPy's complex `log1p` cancels near 0; SciPy's does not."""
-    return (importlib.import_module("scipy.special") if z.dtype.kind == "c" else np).log1p(z)
+    library = importlib.import_module("scipy.special") if z.dtype.kind == "c" else np
+    return library.log1p(z, out=out)
 
 
 _sqrt = Elementwise("sqrt", INEXACT, np.sqrt, f=arithmetic.sqrt, c=cx.sqrt)
@@ -116,6 +117,7 @@ def exp2(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
 
 
 _expm1 = Elementwise("expm1", INEXACT, _host_expm1, f=exponential.expm1, c=cx.expm1)
+_expm1.fills = True
 
 
 def expm1(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -164,6 +166,7 @@ def log10(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
 
 
 _log1p = Elementwise("log1p", INEXACT, _host_log1p, f=exponential.log1p, c=cx.log1p)
+_log1p.fills = True
 
 
 def log1p(x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:

@@ -11,9 +11,9 @@ from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.ops.bincount import bincount
 from numrpy.ops.casting import astype
+from numrpy.ops.composite import composite
 from numrpy.ops.searching import searchsorted
 from numrpy.ops.selection import where
-from numrpy.ops.sorting import sort
 from numrpy.ops.views import reshape
 
 __all__ = ["histogram"]
@@ -46,15 +46,13 @@ def _edges(x: Tensor, bins: Any, limits: Any) -> Tensor:
     return edges
 
 
-def _totals(values: Tensor, edges: Tensor, weights: Any) -> Tensor:
-    if weights is None and values.runtime.backend == "cpu":  # whose sort outruns its searches
-        ordered = sort(values)
-        below = searchsorted(ordered, edges)
-        below[-1:] = searchsorted(ordered, edges[-1:], side="right")
-        return below[1:] - below[:-1]
+def _totals(values: Tensor, edges: Tensor, weights: Tensor | None = None) -> Tensor:
     # Slot 0 takes what lies below the edges, and the last slot what lies above them or is NaN.
     slots = where(values == edges[-1:], edges.size - 1, searchsorted(edges, values, side="right"))
     return bincount(slots, weights, minlength=edges.size + 1)[1:-1]
+
+
+_counts = composite("_count_between")(_totals)
 
 
 def histogram(
@@ -86,11 +84,11 @@ def histogram(
                 f"histogram: weights have shape {amounts.shape} and x has {values.shape}; "
                 "give one weight for each value"
             )
-        weights = reshape(amounts, -1)
+        amounts = reshape(amounts, -1)
     values, edges = reshape(values, -1), _edges(values, bins, range)
     if not runtime.supports(dt.promote_pair(values.dtype, edges.dtype)):
         values, edges = (astype(each, runtime.defaults.real) for each in (values, edges))
-    totals = _totals(values, edges, weights)
+    totals = _counts(values, edges) if weights is None else _totals(values, edges, amounts)
     if density:
         totals, bounds = (astype(each, runtime.defaults.real) for each in (totals, edges))
         totals = totals / (bounds[1:] - bounds[:-1]) / totals.sum()

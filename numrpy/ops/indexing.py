@@ -13,7 +13,7 @@ from numrpy.errors import InvalidIndexError, InvalidTypeError, InvalidValueError
 from numrpy.layout import Shape, Strides
 from numrpy.ops.casting import assign, copy
 from numrpy.ops.index_arrays import ARRAY_TYPES, index_array, mask_indices, on_device
-from numrpy.ops.selected import Selected, require_writable, values_for
+from numrpy.ops.selected import Selected, require_writable, take_slices, values_for
 from numrpy.ops.selection import where
 from numrpy.ops.transfer import asarray
 from numrpy.ops.views import reshape, view
@@ -114,14 +114,15 @@ def _basic_view(x: Tensor, items: tuple[Any, ...]) -> Tensor | None:
     return None if any(isinstance(item, ARRAY_TYPES) for item in items) else _select(x, items)
 
 
-def _along_one_axis(x: Tensor, items: tuple[Any, ...]) -> Selected | None:
-    """The commonest key with an array, `[:, ..., :, indices]`, which needs no view of its own."""
-    axis, indices = len(items) - 1, items[-1]
-    if type(indices) is not Tensor or indices.runtime is not x.runtime or axis >= x.ndim:
+def _lone_axis(x: Tensor, items: tuple[Any, ...]) -> int | None:
+    """Of the commonest key with an array, `[:, ..., :, indices]`, which needs no view."""
+    axis = len(items) - 1
+    if not 0 <= axis < x._spec.ndim or type(items[axis]) is not Tensor:
         return None
-    if indices.dtype in dt.INTEGERS and _literal(items[:-1]) == ((None, None, None),) * axis:
-        return Selected("index", x, {axis: indices}, axis)
-    return None
+    spec = items[axis]._spec
+    if spec.runtime is not x._spec.runtime or spec.dtype.kind not in "iu":
+        return None
+    return axis if not axis or _literal(items[:-1]) == ((None, None, None),) * axis else None
 
 
 class _ArrayKey:
@@ -187,15 +188,20 @@ class _ArrayKey:
 def getitem(x: Tensor, key: Any) -> Tensor:
     """A view, but as in NumPy a copy for arrays, and for one element so that swapping two works."""
     items = key if isinstance(key, tuple) else (key,)
+    if type(key) is not int and x._spec.size and (axis := _lone_axis(x, items)) is not None:
+        return take_slices(x, items[axis], axis=axis)
     if (part := _basic_view(x, items)) is None:
-        return (_along_one_axis(x, items) or _ArrayKey(x, items).selected()).read()
+        return _ArrayKey(x, items).selected().read()
     return part if part.ndim or any(item is Ellipsis for item in items) else copy(part)
 
 
 def setitem(x: Tensor, key: Any, value: Any) -> None:
     items = key if isinstance(key, tuple) else (key,)
     if (target := x if key is Ellipsis else _basic_view(x, items)) is None:
-        (_along_one_axis(x, items) or _ArrayKey(x, items)).write(value)
+        if (axis := _lone_axis(x, items)) is None:
+            _ArrayKey(x, items).write(value)
+        else:
+            Selected("index", x, {axis: items[axis]}, axis).write(value)
         return
     if isinstance(value, list | tuple | range | np.ndarray):
         value = asarray(value, dtype=x.dtype, device=x.device)

@@ -75,6 +75,7 @@ class Elementwise(Op):
     takes_scalars = True
     elementwise = True
     widens = True  # whether the NumPy function gets narrow floats as `float32`
+    fills = False  # whether the NumPy function, though no ufunc, takes `out=` as one does
     saturates = False  # whether a result past its dtype's range is clamped
     indexed = False  # whether the scalar function also gets the element's row-major position
 

@@ -11,12 +11,12 @@ from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import InvalidTypeError, InvalidValueError
 from numrpy.layout import Axes
 from numrpy.ops import polar, reductions
+from numrpy.ops.composite import composite
 from numrpy.ops.elementary import sqrt
 from numrpy.ops.logic import isinf, isnan
 from numrpy.ops.mapping import QUOTIENT
 from numrpy.ops.results import delivered
 from numrpy.ops.selection import maximum, where
-from numrpy.ops.shortcuts import has_shortcut, host_nan_as
 
 __all__ = [
     "nan_to_num",
@@ -34,16 +34,15 @@ __all__ = [
 ]
 
 
-def _has_shortcut(x: Tensor) -> bool:
-    return has_shortcut(x.size, x) and x._spec.contiguous and x.dtype in (dt.float32, dt.float64)
+@composite("_nan_as")
+def _replaced(x: Tensor, *, number: int) -> Tensor:
+    return where(isnan(x), number, x)
 
 
-def nan_as(op: str, x: TensorLike, number: complex, out: Tensor | None = None) -> Tensor:
-    """`x` with `number` in place of NaN. It may share the memory of `x`."""
+def nan_as(op: str, x: TensorLike, number: int, out: Tensor | None = None) -> Tensor:
+    """`x` with `number` in place of NaN. It may be `x` itself."""
     (x,) = as_tensors(op, [x], out)
-    if _has_shortcut(x):
-        return host_nan_as(x, shape=x.shape, dtype=x.dtype, number=number)
-    return where(isnan(x), number, x) if dt.kind(x.dtype) in "fc" else x
+    return _replaced(x, number=number) if dt.kind(x.dtype) in "fc" else x
 
 
 def nan_to_num(
@@ -79,19 +78,21 @@ def _for_averaging(
     return x.astype(dt.working_dtype(chosen), copy=False), chosen
 
 
-def _average(x: Tensor, counted: Tensor, axis: Axes, keepdims: bool, less: float = 0) -> Tensor:
-    count = reductions.count_nonzero(counted, axis, keepdims=keepdims)
-    divisor = count.astype(dt.real_dtype(x.dtype)) - less
-    average = where(counted, x, 0).sum(axis, keepdims=keepdims) / maximum(divisor, 0)
-    return where(divisor > 0, average, math.nan) if less else average
+def _count(x: Tensor, counted: Tensor, axis: Axes, keepdims: bool) -> Tensor:
+    return reductions.count_nonzero(counted, axis, keepdims=keepdims).astype(dt.real_dtype(x.dtype))
+
+
+def _average(x: Tensor, counted: Tensor, axis: Axes, keepdims: bool) -> Tensor:
+    return _replaced(x, number=0).sum(axis, keepdims=keepdims) / _count(x, counted, axis, keepdims)
 
 
 def _variance(x: Tensor, axis: Axes, keepdims: bool, correction: float) -> Tensor:
-    counted = ~isnan(x)
+    counted = x == x
     # A NaN here would reach every gradient, and `abs` would lose the second derivative at 0.
     gaps = where(counted, x - _average(x, counted, axis, keepdims=True), 0)
     squares = gaps.real**2 + gaps.imag**2 if x.dtype in dt.COMPLEX else gaps * gaps
-    return _average(squares, counted, axis, keepdims, correction)
+    divisor = _count(x, counted, axis, keepdims) - correction
+    return where(divisor > 0, squares.sum(axis, keepdims=keepdims) / maximum(divisor, 0), math.nan)
 
 
 def _extreme(x: Tensor, axis: Axes, keepdims: bool, reduce: Callable[..., Tensor]) -> Tensor:
@@ -190,12 +191,7 @@ def nanmean(
     2.0
     """
     x, chosen = _for_averaging("nanmean", x, dtype, out)
-    if _has_shortcut(x):
-        count = reductions.count_nonzero(x == x, axis, keepdims=keepdims).astype(x.dtype)
-        average = nan_as("nanmean", x, 0).sum(axis, keepdims=keepdims) / count
-    else:
-        average = _average(x, ~isnan(x), axis, keepdims)
-    return delivered("nanmean", average, chosen, out)
+    return delivered("nanmean", _average(x, x == x, axis, keepdims), chosen, out)
 
 
 def nanvar(

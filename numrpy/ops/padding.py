@@ -1,6 +1,6 @@
 """Extending a tensor past its edges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,12 +15,12 @@ from numrpy.errors import InvalidValueError, ShapeError
 from numrpy.ops import reductions
 from numrpy.ops.arithmetic import floor, round
 from numrpy.ops.casting import assign, copy
+from numrpy.ops.composite import composite
 from numrpy.ops.creation import arange, empty
 from numrpy.ops.gather import take
 from numrpy.ops.joining import join, section
 from numrpy.ops.quantiles import median
 from numrpy.ops.selection import clip, minimum
-from numrpy.ops.shortcuts import has_shortcut, host_pad
 from numrpy.ops.views import broadcast_to, flip, reshape
 
 __all__ = ["pad"]
@@ -44,6 +44,8 @@ _MODES = {
 
 def _pairs(name: str, value: Any, ndim: int) -> list[Any]:
     """A (before, after) pair for each axis."""
+    if value is None or type(value) in (int, float):
+        return [(value, value)] * ndim
     value = host_values(value, f"the {name} of pad")
     try:
         return list(np.broadcast_to(np.asarray(value, dtype=object), (ndim, 2)))
@@ -53,7 +55,7 @@ def _pairs(name: str, value: Any, ndim: int) -> list[Any]:
         ) from None
 
 
-def _sources(mode: str, positions: Tensor, size: int) -> Tensor:
+def border_sources(mode: str, positions: Tensor, size: int) -> Tensor:
     """The position inside an axis that each position, inside or outside, takes its value from."""
     if mode == "edge" or size == 1:
         return clip(positions, 0, size - 1)
@@ -64,7 +66,7 @@ def _sources(mode: str, positions: Tensor, size: int) -> Tensor:
     return minimum(phase, mirror - phase)
 
 
-def _with_constants(x: Tensor, widths: list[layout.Shape], constants: list[Any]) -> Tensor:
+def _with_constants(x: Tensor, widths: Sequence[layout.Shape], constants: list[Any]) -> Tensor:
     shape = [size + sum(pair) for size, pair in zip(x.shape, widths, strict=True)]
     result = inner = empty(shape, x.dtype, device=x.device)
     for axis in reversed(range(x.ndim)):  # the corners belong to the last axis, as in NumPy
@@ -99,13 +101,29 @@ def _ramp(x: Tensor, axis: int, width: int, end: Any) -> Tensor:
 def _extended(x: Tensor, axis: int, widths: layout.Shape, mode: str, options: Any) -> Tensor:
     if _MODES[mode] is None:
         positions = arange(-widths[0], x.shape[axis] + widths[1], device=x.device)
-        return take(x, _sources(mode, positions, x.shape[axis]), axis=axis)
+        return take(x, border_sources(mode, positions, x.shape[axis]), axis=axis)
     border = _ramp if mode == "linear_ramp" else partial(_statistic, mode)
     before, after = (
         border(side, axis, width, option)
         for side, width, option in zip((x, flip(x, axis)), widths, options, strict=True)
     )
     return join("pad", [before, x, flip(after, axis)], axis)
+
+
+def _padded(x: Tensor, widths: Sequence[layout.Shape], mode: str, options: list[Any]) -> Tensor:
+    if mode == "constant":
+        return _with_constants(x, widths, options)
+    result = x
+    for axis in (axis for axis in range(x.ndim) if any(widths[axis])):
+        if not x.shape[axis]:
+            raise ShapeError(f"pad: axis {axis} of shape {x.shape} is empty; use mode 'constant'")
+        result = _extended(result, axis, widths[axis], mode, options[axis])
+    return copy(x) if result is x else result
+
+
+@composite("_pad")
+def _with_zeros_or_copies(x: Tensor, *, widths: Sequence[layout.Shape], mode: str) -> Tensor:
+    return _padded(x, widths, mode, [(0, 0)] * x.ndim)
 
 
 def pad(
@@ -144,16 +162,7 @@ def pad(
         if value is not None and name != _MODES[mode]:
             raise InvalidValueError(f"pad: mode {mode!r} has no {name}; leave that out")
         options = options if value is None else _pairs(name, value, x.ndim)
-    only_copies = mode in _COPYING or (mode == "constant" and constant_values is None)
-    if only_copies and has_shortcut(x.size, x) and x._spec.contiguous:
-        shape = tuple(size + sum(pair) for size, pair in zip(x.shape, widths, strict=True))
-        if all(new < 2 * size for new, size in zip(shape, x.shape, strict=True)):
-            return host_pad(x, shape=shape, dtype=x.dtype, pad_width=tuple(widths), mode=mode)
-    if mode in ("constant", "empty"):
-        return _with_constants(x, widths, options)
-    result = x
-    for axis in (axis for axis in range(x.ndim) if any(widths[axis])):
-        if not x.shape[axis]:
-            raise ShapeError(f"pad: axis {axis} of shape {x.shape} is empty; use mode 'constant'")
-        result = _extended(result, axis, widths[axis], mode, options[axis])
-    return copy(x) if result is x else result
+    mode = "constant" if mode == "empty" else mode
+    if mode in _COPYING or (mode == "constant" and constant_values is None):
+        return _with_zeros_or_copies(x, widths=tuple(widths), mode=mode)
+    return _padded(x, widths, mode, options)

@@ -1,53 +1,44 @@
 """Repeating each element along an axis."""
 
-import math
-
 import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.core.operands import adopt, common_runtime
+from numrpy.core.recording import refuse_host_read
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.errors import InvalidValueError, ShapeError, UnsupportedDTypeError
 from numrpy.ops import reductions
 from numrpy.ops.bincount import bincount
 from numrpy.ops.casting import astype
+from numrpy.ops.composite import composite
 from numrpy.ops.gather import take
 from numrpy.ops.scans import cumulative_sum
 from numrpy.ops.selection import minimum
-from numrpy.ops.shortcuts import has_shortcut, host_repeat
 from numrpy.ops.views import broadcast_to, expand_dims, reshape
 
 __all__ = ["repeat"]
 
-_LONG_RUN = 32  # copies of one element, from which a broadcast beats NumPy's `repeat`
 
-
-def _evenly(x: Tensor, count: int, axis: int) -> Tensor:
+@composite("_repeat_evenly")
+def _evenly(x: Tensor, *, count: int, axis: int) -> Tensor:
     if count < 0:
         raise InvalidValueError(f"repeat: a count must be 0 or more, not {count}")
     before, size, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
-    shape = (*before, size * count, *after)
-    if (
-        count > 1
-        and (count < _LONG_RUN or math.prod(after) > 1)
-        and has_shortcut(x.size * count, x)
-    ):
-        return host_repeat(x, shape=shape, dtype=x.dtype, repeats=count, axis=axis)
     spread = broadcast_to(expand_dims(x, axis + 1), (*before, size, count, *after))
-    return reshape(spread, shape, copy=True)
+    return reshape(spread, (*before, size * count, *after), copy=True)
 
 
-def _sources(counts: Tensor) -> Tensor:
-    """Each position of `counts`, as often as its count."""
-    counts = astype(counts, counts.runtime.defaults.signed, copy=False)
+@composite("_repeat")
+def _by_counts(x: Tensor, counts: Tensor, *, axis: int) -> Tensor:
     ends = cumulative_sum(counts)
     # The first sum to overflow is negative too.
     if reductions.min(minimum(counts, ends)).item() < 0:
         raise InvalidValueError(
             f"repeat: the counts must be 0 or more, and their sum must fit {counts.dtype}"
         )
-    return cumulative_sum(bincount(ends)[:-1])  # how many runs have ended by each place
+    sources = cumulative_sum(bincount(ends)[:-1])  # how many runs have ended by each place
+    return take(x, sources, axis=axis)
 
 
 def repeat(x: TensorLike, repeats: TensorLike, /, axis: int | None = None) -> Tensor:
@@ -64,7 +55,7 @@ def repeat(x: TensorLike, repeats: TensorLike, /, axis: int | None = None) -> Te
         source, axis = reshape(source, -1), 0
     axis = layout.normalize_axis("repeat", axis, source.ndim)
     if isinstance(repeats, int | np.integer):
-        return _evenly(source, int(repeats), axis)
+        return _evenly(source, count=int(repeats), axis=axis)
     counts: Tensor = adopt("repeat", repeats, runtime)
     if counts.size and dt.kind(counts.dtype) not in "biu":
         raise UnsupportedDTypeError(
@@ -76,12 +67,6 @@ def repeat(x: TensorLike, repeats: TensorLike, /, axis: int | None = None) -> Te
             f"{source.shape[axis]}; give one count, or one for each element"
         )
     if counts.size <= 1:
-        return _evenly(source, int(counts.item()) if counts.size else 0, axis)
-    if has_shortcut(source.size, source, counts):
-        counts = astype(counts, dt.int64, copy=False)
-        # Unsigned, a negative count is huge. Below this bound no sum overflows.
-        most = int(reductions.max(counts.view(dt.uint64)).item())
-        if 0 < most * source.nbytes < 2**63:
-            bound = (*source.shape[:axis], most * counts.size, *source.shape[axis + 1 :])
-            return host_repeat(source, counts, shape=bound, dtype=source.dtype, axis=axis)
-    return take(source, _sources(counts), axis=axis)
+        return _evenly(source, count=int(counts.item()) if counts.size else 0, axis=axis)
+    refuse_host_read("a result's size")  # on the CPU too, so that a graph runs anywhere
+    return _by_counts(source, astype(counts, runtime.defaults.signed, copy=False), axis=axis)

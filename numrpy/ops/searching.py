@@ -13,6 +13,7 @@ from numrpy.ops.bounds import as_indices
 from numrpy.ops.casting import astype
 from numrpy.ops.creation import full, full_like
 from numrpy.ops.gather import take
+from numrpy.ops.inspection import iinfo
 from numrpy.ops.sorting import sort
 
 __all__ = ["isin", "searchsorted"]
@@ -42,18 +43,22 @@ class IsIn(Op):
 _isin = IsIn("_isin")
 
 
+def _holds(dtype: dt.DType, number: Any) -> bool:
+    is_whole = type(number) is int and dtype in dt.INTEGERS
+    return is_whole and bool(iinfo(dtype).min <= number <= iinfo(dtype).max)
+
+
 def _pair(op: str, x1: Any, x2: Any) -> tuple[Tensor, Tensor]:
-    """A Python number is rounded as the floats beside it are, so that it can equal them."""
+    """A Python number takes the dtype of the tensor beside it, so that it can equal an element."""
     runtime = common_runtime(op, (x1, x2))
 
     def tensor(x: Any, other: Any) -> Tensor:
-        if (
-            type(x) in dt.PYTHON_KINDS
-            and isinstance(other, Tensor)
-            and dt.kind(other.dtype) in "fc"
-        ):
-            dtype = dt.promote([dt.arithmetic_dtype(other.dtype)], [dt.PYTHON_KINDS[type(x)]])
-            return full((), x, dtype, device=runtime.device)
+        if type(x) in dt.PYTHON_KINDS and isinstance(other, Tensor):
+            dtype = other.dtype
+            if dt.kind(dtype) in "fc":
+                dtype = dt.promote([dt.arithmetic_dtype(dtype)], [dt.PYTHON_KINDS[type(x)]])
+            if dt.kind(dtype) in "fc" or _holds(dtype, x):
+                return full((), x, dtype, device=runtime.device)
         return adopt(op, x, runtime)  # type: ignore[no-any-return]
 
     return tensor(x1, x2), tensor(x2, x1)

@@ -55,7 +55,7 @@ class Stored(Routine):
 
 
 def _fetch_merged(x: Tensor, *indices: Tensor, op: str, axes: Shape, place: int) -> Tensor:
-    return _take(
+    return take_slices(
         *merge_indexed_axes(op, x, dict(zip(axes, indices, strict=True)), place), axis=place
     )
 
@@ -68,7 +68,7 @@ def _store_merged(
     return x
 
 
-_take, _fetch, _store = Take("_index"), Fetch("_fetch"), Store("_store")
+take_slices, _fetch, _store = Take("_index"), Fetch("_fetch"), Store("_store")
 _fetch.decomposition, _store.decomposition = _fetch_merged, _store_merged
 _store.pure = stored = Stored("_stored")
 
@@ -126,7 +126,7 @@ class Selected:
             return x.runtime.empty(make_spec(x.runtime, x.dtype, self.shape))
         if len(self.indices) == 1:  # the gather checks them itself
             ((axis, indices),) = self.indices.items()
-            return _take(moveaxis(x, axis, self.place), indices, axis=self.place)
+            return take_slices(moveaxis(x, axis, self.place), indices, axis=self.place)
         return _fetch(x, *self.indices.values(), **self._where())
 
     def write(self, value: Any, *, distinct: bool = False) -> None:

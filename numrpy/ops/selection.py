@@ -114,12 +114,17 @@ def minimum(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> 
     return _minimum.binary(x1, x2, out)
 
 
+def _host_clip(x: Any, low: Any, high: Any, out: Any = None) -> Any:
+    return np.minimum(x, high, out=out) if low is x else np.clip(x, low, high, out=out)
+
+
 _clip = Selection(
     "clip",
     UNCHANGED,
-    np.clip,
+    _host_clip,
     biuf=lambda x, low, high: reducers.minimum(reducers.maximum(x, low), high),
 )
+_clip.fills = True
 
 
 def clip(

@@ -1,7 +1,6 @@
 """Gathers in NumPy. A bad index raises at once."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Allocating, Call, Launch
 from numrpy.core.runtime import Array
+from numrpy.core.spec import Spec
 from numrpy.ops.bounds import bad_index
 from numrpy.ops.gather import Gather, TakeAlongAxis
 
@@ -25,19 +25,26 @@ def checked_indices(op: str, indices: Array, size: int, wraps: bool) -> Array:
     return indices.astype(np.intp, copy=False)
 
 
-@contextmanager
-def checking(op: str, indices: Sequence[Array], sizes: Sequence[int]) -> Iterator[None]:
-    """Leaves the check to NumPy where that is sound, which saves two passes over the indices."""
-    pairs = list(zip(indices, sizes, strict=True))
-    for each, size in pairs:
-        if each.dtype == np.uint64:
+def checking(
+    op: str, indices: Sequence[Spec], sizes: Sequence[int], compute: Callable[..., Any]
+) -> Callable[..., Any]:
+    """`compute`, whose last operands are indices. NumPy alone checks them where it can."""
+    needs_check = any(each.dtype == np.uint64 for each in indices)
+
+    def check(operands: Sequence[Array]) -> None:
+        for each, size in zip(operands[-len(sizes) :], sizes, strict=True):
             checked_indices(op, each, size, wraps=True)
-    try:
-        yield
-    except IndexError:
-        for each, size in pairs:
-            checked_indices(op, each, size, wraps=True)
-        raise
+
+    def checked(*operands: Array) -> Any:
+        if needs_check:
+            check(operands)
+        try:
+            return compute(*operands)
+        except IndexError:
+            check(operands)  # for its message
+            raise
+
+    return checked
 
 
 @planner("_check_indices", "cpu")
@@ -57,17 +64,19 @@ def plan_check_indices(call: Call) -> Launch:
 def plan_gather(call: Call) -> Allocating:
     op = call.op
     assert isinstance(op, Gather)
-    axis = op.selection(*op.source_and_indices(call.operands), **call.params).axis
+    source, indices = op.source_and_indices(call.operands)
+    axis = op.selection(source, indices, **call.params).axis
 
-    def compute(*operands: Array) -> Any:
-        source, indices = op.source_and_indices(operands)
-        if not op.wraps:
-            checked_indices(op.label, indices, source.shape[axis], wraps=False)
-        with checking(op.label, [indices], [source.shape[axis]]):
-            if isinstance(op, TakeAlongAxis):
-                return np.take_along_axis(source, indices, axis)
-            if source.flags.c_contiguous:
-                return source.take(indices.astype(np.intp, copy=False), axis)
-            return source[(*[slice(None)] * axis, indices)]  # `take` would first copy the source
+    def select(x: Array, at: Array) -> Any:
+        if isinstance(op, TakeAlongAxis):
+            return np.take_along_axis(x, at, axis)
+        if source.contiguous:
+            return x.take(at.astype(np.intp, copy=False), axis)
+        return x[(*[slice(None)] * axis, at)]  # `take` would first copy the source
 
-    return returning(call, compute)
+    def without_wrapping(x: Array, at: Array) -> Any:
+        return select(x, checked_indices(op.label, at, x.shape[axis], wraps=False))
+
+    wrapping = checking(op.label, [indices], [source.shape[axis]], select)
+    compute = wrapping if op.wraps else without_wrapping
+    return returning(call, (lambda at, x: compute(x, at)) if op.source_position else compute)

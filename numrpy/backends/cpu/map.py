@@ -1,5 +1,6 @@
 """Elementwise ops on the CPU."""
 
+import platform
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -22,6 +23,10 @@ from numrpy.ops.mapping import Elementwise
 __all__: list[str] = []
 
 _BLOCK = 1 << 15  # elements, so that a block's temporaries stay in cache
+_SHORT_ROW = 64  # bytes
+# These processors convert to these in one instruction, which flags a value that does not fit.
+_FLAGS_CASTS = platform.machine().lower() in ("x86_64", "amd64", "aarch64", "arm64")
+_FLAGGED_INTEGERS = (dt.int32, dt.int64) if _FLAGS_CASTS else ()
 _STRIP = 64  # cache lines that a transposing copy reads in turn
 # NumPy 2.4's vector loops for these write wrong values into a destination with gaps.
 _NEED_CONTIGUOUS_OUT = (np.isnan, np.isinf, np.isfinite, np.signbit, np.negative)
@@ -90,8 +95,11 @@ def _working(op: Elementwise, inputs: Sequence[DType]) -> list[DType]:
     return [dt.working_dtype(dtype) if op.widens else dtype for dtype in inputs]
 
 
-def _is_plain_ufunc(op: Elementwise, stored: Sequence[DType], result: DType) -> bool:
-    return isinstance(op.host, np.ufunc) and not set(dt.NARROW_FLOATS) & {*stored, result}
+def _needs_no_temporary(
+    op: Elementwise, stored: Sequence[DType], inputs: Sequence[DType], result: DType
+) -> bool:
+    fills = isinstance(op.host, np.ufunc) or (op.fills and tuple(stored) == tuple(inputs))
+    return fills and not set(dt.NARROW_FLOATS) & {*stored, result}
 
 
 def array_function(
@@ -112,8 +120,10 @@ def array_function(
             values = np.broadcast_to(values, out.shape)
         cast_into(values, out, op.saturates)
 
-    if not _is_plain_ufunc(op, stored, result):
+    if not _needs_no_temporary(op, stored, inputs, result):
         return by_temporaries
+    if op.fills:
+        return lambda out, *operands: host(*operands, out=out)
     # NumPy finds its exact comparison of int64 with uint64 only when left to choose.
     loop = (*working, None) if len(set(working)) == 1 else (None,) * (len(working) + 1)
 
@@ -143,6 +153,48 @@ def _in_strips(compute: Callable[..., Any], x: Any, out: Spec) -> Callable[..., 
     return by_strips
 
 
+def _by_rows(x: Any, out: Spec) -> Callable[[Array, Array], None] | None:
+    """A copy that moves each short row as one item, which spares NumPy a loop for each."""
+    if (
+        out.size <= _BLOCK
+        or not isinstance(x, Spec)
+        or (x.dtype, x.shape) != (out.dtype, out.shape)
+    ):
+        return None
+    row_bytes = out.shape[-1] * out.dtype.itemsize
+    if (
+        row_bytes > _SHORT_ROW
+        or not x.strides[-1] == out.strides[-1] == 1
+        or x.strides == out.strides
+    ):
+        return None
+    row = np.dtype(f"V{row_bytes}")
+    return lambda out, x: np.copyto(out.view(row), x.view(row))
+
+
+def _truncating(call: Call, saturating: Callable[[Array, Array], None]) -> Launch:
+    """Floats to integers by NumPy's cast, which is right unless a value is NaN or out of range."""
+    limits = np.iinfo(call.result.dtype)
+
+    def if_in_range(out: Array, x: Array) -> None:
+        if limits.min <= float(x.min()) and float(x.max()) <= limits.max:
+            np.copyto(out, x, casting="unsafe")
+        else:
+            saturating(out, x)
+
+    def unless_flagged(out: Array, x: Array) -> None:
+        try:
+            with np.errstate(invalid="raise"):
+                np.copyto(out, x, casting="unsafe")
+        except FloatingPointError:
+            in_blocks(if_in_range, out, x)
+
+    # A destination of the caller's may be the source, which the first try would spoil.
+    if call.fresh and call.result.dtype in _FLAGGED_INTEGERS:
+        return launcher(call, unless_flagged)
+    return launcher(call, lambda out, x: in_blocks(if_in_range, out, x))
+
+
 def _plan_cast(call: Call, compute: Callable[..., Any]) -> Launch:
     source, target = call.operands[0].dtype, call.result.dtype
     saturate = call.params.get("saturate", False)
@@ -151,7 +203,10 @@ def _plan_cast(call: Call, compute: Callable[..., Any]) -> Launch:
         and not (source in dt.FLOATS and target in dt.INTEGERS)
     )
     if simple and not saturate:  # NumPy does it in one pass, without a temporary
-        return launcher(call, _in_strips(compute, call.operands[0], call.result))
+        x, out = call.operands[0], call.result
+        return launcher(call, _by_rows(x, out) or _in_strips(compute, x, out))
+    if source in (dt.float32, dt.float64) and target in dt.INTEGERS:
+        return _truncating(call, compute)
     if can_cast(source, target, saturate) and _are_in_step(call.operands[0], call.result):
         return launcher(call, compute)
     return launcher(call, lambda out, x: in_blocks(compute, out, x))
@@ -167,7 +222,7 @@ def plan_map(call: Call) -> Launch | Allocating:
     compute = array_function(op, stored, call.inputs, result.dtype, call.params)
     if isinstance(op, Cast):
         return _plan_cast(call, compute)
-    if not _is_plain_ufunc(op, stored, result.dtype):
+    if not _needs_no_temporary(op, stored, call.inputs, result.dtype):
         return launcher(call, lambda out, *xs: in_blocks(compute, out, *xs))
     if (
         call.fresh

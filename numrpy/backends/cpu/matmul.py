@@ -9,6 +9,7 @@ from numrpy import dtypes as dt
 from numrpy.backends.cpu import native
 from numrpy.backends.cpu.native_cast import can_cast, cast_into
 from numrpy.backends.cpu.native_product import can_fuse, fused_matmul
+from numrpy.backends.cpu.reduce import pairwise_sum
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
@@ -20,6 +21,7 @@ __all__: list[str] = []
 _TILE_ELEMENTS = 1 << 22  # of a widened tile, when BLAS has many rows to reuse it for
 _CACHED_TILE_ELEMENTS = 1 << 17  # when it has few, and the tile should stay in cache
 _FEW = 32
+_RUN = 64
 _FUSED_ELEMENTS = 1 << 14  # a smaller operand is widened sooner than a fused product is set up
 
 # Without the C extension, looking up two bytes at a time is several times faster than ml_dtypes.
@@ -120,6 +122,27 @@ def _product_in_float64(out: Array, a: Array, b: Array) -> None:
     out[...] = (a.astype(np.float64) @ b.astype(np.float64)).astype(np.int64)
 
 
+def _is_poor_dots(call: Call) -> bool:
+    """Whether it is many dot products that are too short for BLAS, or that lie across memory."""
+    product = product_of(call.op.name, *call.operands)
+    is_across = max(abs(product.a_strides[-1]), abs(product.b_strides[-2])) > _FEW
+    return (
+        product.m == product.n == 1
+        and call.result.size > _FEW
+        and all(x.ndim > 1 and x.dtype == call.result.dtype for x in call.operands)
+        and (0 < product.k < _FEW or is_across)
+    )
+
+
+def _dots(out: Array, a: Array, b: Array) -> None:
+    """`einsum` follows memory, but adds one term after another, so it gets runs of them."""
+    a, b, whole = a[..., 0, :], b[..., 0], a.shape[-1] // _RUN * _RUN
+    totals = np.einsum("...k,...k", a[..., whole:], b[..., whole:], out=out[..., 0, 0])
+    if whole:
+        runs = (x[..., :whole].reshape(*x.shape[:-1], -1, _RUN) for x in (a, b))
+        totals += pairwise_sum(np.einsum("...k,...k", *runs), (out.ndim - 2,), out.dtype)[..., 0]
+
+
 @planner("matmul", "cpu")
 def plan_matmul(call: Call) -> Launch:
     dtype = call.result.dtype
@@ -127,6 +150,8 @@ def plan_matmul(call: Call) -> Launch:
         return _plan_tiled(call)
     if _is_exact_in_float64(call):
         return launcher(call, _product_in_float64)
+    if dt.kind(dtype) in "fc" and _is_poor_dots(call):
+        return launcher(call, _dots)
 
     def compute(out: Array, a: Array, b: Array) -> None:
         np.matmul(a.astype(dtype, copy=False), b.astype(dtype, copy=False), out=out)

@@ -18,11 +18,14 @@ from numrpy.special.definition import scipy_special
 __all__: list[str] = []
 
 _RUN = 64  # how many values NumPy may add one after another before the sums are summed
+_NARROW_INTEGERS = frozenset(dt.of_kinds("biu")) - set(dt.WIDE)
 
 
 def pairwise_sum(x: Array, axes: tuple[int, ...], dtype: DType) -> Array:
     """With the reduced axes kept. NumPy adds pairwise only along the fastest axis, uncast."""
-    is_one_run = len(axes) == x.ndim and x.flags.forc and x.dtype == dtype
+    is_one_run = len(axes) == x.ndim and x.flags.forc
+    # Narrow integers lose little or nothing in float64, in any order.
+    is_one_run &= x.dtype == dtype or (dtype == dt.float64 and x.dtype in _NARROW_INTEGERS)
     if dtype.kind not in "fc" or x.size <= _RUN or is_one_run:
         return np.add.reduce(x, axes, dtype, keepdims=True)
     for axis in sorted(axes, key=lambda axis: -x.shape[axis]):
@@ -68,6 +71,12 @@ def _position(function: Callable[..., Any]) -> Callable[[Array, Geometry, DType]
     return find
 
 
+def _count_nonzero(x: Array, where: Geometry, dtype: DType) -> Any:
+    """NumPy's quick count is only for a whole array."""
+    axes = None if len(where.axes) == x.ndim else where.axes
+    return np.count_nonzero(x if dtype.kind in "biu" else x.astype(dtype, copy=False) != 0, axes)
+
+
 def _abs_max(x: Array, where: Geometry, dtype: DType) -> Any:
     high, low = (f.reduce(x, where.axes, dtype, initial=0) for f in (np.maximum, np.minimum))
     return np.abs(np.maximum(high, -low))  # never -0
@@ -94,7 +103,7 @@ _FUNCTIONS: dict[str, Callable[[Array, Geometry, DType], Any]] = {
     "argmin": _position(np.argmin),
     "any": _widened(np.any),
     "all": _widened(np.all),
-    "count_nonzero": _widened(np.count_nonzero),
+    "count_nonzero": _count_nonzero,
     "_abs_max": _abs_max,
     "_special.logsumexp": _logsumexp,
 }

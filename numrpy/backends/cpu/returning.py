@@ -24,7 +24,8 @@ def returning(call: Call, compute: Callable[..., Any]) -> Allocating:
             result = np.asarray(quiet().run(compute, *arrays), order="C")
         except MemoryError:
             raise OutOfMemoryError(
-                f"out of host memory for {call.result}; free other tensors or work in pieces"
+                f"{call.op.label}: out of host memory for its result from {call.operands[0]}; "
+                "free other tensors or work in pieces"
             ) from None
         runtime.count_allocation(result)
         return runtime.from_host(result)  # type: ignore[no-any-return]

@@ -29,10 +29,9 @@ def _indexer(call: Call, act: Callable[..., Any]) -> Callable[..., Any]:
 
     def compute(x: Array, *operands: Array) -> Any:
         others, indices = operands[: -len(axes)], operands[-len(axes) :]
-        with checking(op, indices, sizes):
-            return act(x.transpose(order), before, indices, *others)
+        return act(x.transpose(order), before, indices, *others)
 
-    return compute
+    return checking(op, call.operands[-len(axes) :], sizes, compute)
 
 
 @planner("_fetch", "cpu")

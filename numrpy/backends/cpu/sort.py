@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
+from numrpy.backends.cpu.returning import returning
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Allocating, Call, Launch
 from numrpy.core.runtime import Array
-from numrpy.core.tensor import Tensor
 
 __all__: list[str] = []
 
@@ -133,26 +133,13 @@ def _top_indices(x: Array, descending: bool, k: int) -> Array:
     return np.take_along_axis(positions, ranks, -1)
 
 
-def _adopting(call: Call, compute: Callable[..., Array]) -> Allocating:
-    """The array that `compute` makes becomes the result, which saves a copy."""
-    runtime = call.runtime
-
-    def plan(x: Tensor) -> Tensor:
-        made: list[Array] = []
-        launcher(call, lambda array: made.append(np.ascontiguousarray(compute(array))))(x)
-        runtime.count_allocation(made[0])
-        return runtime.from_host(made[0])  # type: ignore[no-any-return]
-
-    return Allocating(plan)
-
-
 @planner("argsort", "cpu")
 @planner("_topk", "cpu")
 def plan_indices(call: Call) -> Allocating:
     params = dict(call.params)
     axis = params.pop("axis")
     indices: Callable[..., Array] = _top_indices if "k" in params else _order
-    return _adopting(call, lambda x: indices(x.swapaxes(axis, -1), **params).swapaxes(axis, -1))
+    return returning(call, lambda x: indices(x.swapaxes(axis, -1), **params).swapaxes(axis, -1))
 
 
 @planner("sort", "cpu")
@@ -164,17 +151,9 @@ def plan_sort(call: Call) -> Launch:
 
 
 @planner("searchsorted", "cpu")
-def plan_searchsorted(call: Call) -> Launch:
-    def compute(out: Array, x1: Array, x2: Array) -> None:
-        out[...] = np.searchsorted(_comparable(x1), _comparable(x2), call.params["side"])
-
-    return launcher(call, compute)
-
-
-@planner("_isin", "cpu", dtypes=dt.INTEGERS)
-def plan_isin(call: Call) -> Launch:
-    """NumPy looks integers of a small range up in a table."""
-    return launcher(call, lambda out, x1, x2: np.copyto(out, np.isin(x1, x2)))
+def plan_searchsorted(call: Call) -> Allocating:
+    side = call.params["side"]
+    return returning(call, lambda x1, x2: np.searchsorted(_comparable(x1), _comparable(x2), side))
 
 
 def _marks(x: Array, mark: str) -> Array:
@@ -190,12 +169,12 @@ def _marks(x: Array, mark: str) -> Array:
 
 @planner("_marked_positions", "cpu")
 def plan_marked_positions(call: Call) -> Allocating:
-    return _adopting(call, lambda x: _marks(x, call.params["mark"]).nonzero()[0])
+    return returning(call, lambda x: _marks(x, call.params["mark"]).nonzero()[0])
 
 
 @planner("_marked_values", "cpu")
 def plan_marked_values(call: Call) -> Allocating:
-    return _adopting(call, lambda x: x[_marks(x, call.params["mark"])])
+    return returning(call, lambda x: x[_marks(x, call.params["mark"])])
 
 
 @planner("_run_numbers", "cpu")

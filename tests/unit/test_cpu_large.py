@@ -1,4 +1,4 @@
-"""The paths that only large tensors take on the CPU."""
+"""The CPU's own kernels for composites, and the paths that only large tensors take there."""
 
 import numpy as np
 import pytest
@@ -25,10 +25,15 @@ def cpu(x):
         lambda xp, x: xp.repeat(x[::-2], COUNTS.astype(np.uint8), 1),
         lambda xp, x: xp.repeat(x, 0 * COUNTS, 1),
         lambda xp, x: x.T.copy(),
+        lambda xp, x: xp.tile(x.reshape(-1, 5)[::-1, 1:4], (1, 2)),
         lambda xp, x: x[::-1].T.astype(np.complex128).copy(),
         *(
             lambda xp, x, mode=mode: xp.pad(x, ((0, 514), (3, 2)), mode)
             for mode in ("constant", "edge", "reflect", "symmetric", "wrap")
+        ),
+        *(
+            lambda xp, x, mode=mode: xp.pad(x[:3, :2], ((7, 1), (2, 5)), mode)
+            for mode in ("edge", "reflect", "symmetric", "wrap")
         ),
     ],
 )
@@ -46,7 +51,9 @@ def test_bad_counts_are_refused(count):
 
 
 @pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
-@pytest.mark.parametrize("bounds", [(0, 40_001, 1), (7, -200_000, -3), (2**24, 2**24 + 10**5, 3)])
+@pytest.mark.parametrize(
+    "bounds", [(0, 2**14, 1), (0, 40_001, 1), (7, -200_000, -3), (2**24, 2**24 + 10**5, 3)]
+)
 def test_arange_rounds_once(bounds, dtype):
     expected = np.array(range(*bounds)).astype(dtype)
     assert_array_equal(nr.arange(*bounds, dtype, device="cpu").numpy(), expected, strict=True)
@@ -82,6 +89,36 @@ def test_nans_are_passed_over(name, nan_above):
     tensor = cpu(x.copy())
     assert_allclose(getattr(nr, name)(tensor, 1).numpy(), getattr(np, name)(x, 1), atol=1e-11)
     assert_array_equal(tensor.numpy(), x)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64", "uint8", "uint64"])
+@pytest.mark.parametrize("source", ["float32", "float64"])
+@pytest.mark.parametrize("odd", [7.9, np.nan, -np.inf, 2.0**31, 2.0**63, 2.0**64, -(2.0**40)])
+def test_one_float_out_of_range_saturates(odd, source, dtype):
+    x, limits = np.full(40_001, 3.5, source), np.iinfo(dtype)
+    x[35_000] = odd
+    expected = np.full(x.shape, 3, dtype)
+    expected[35_000] = 0 if odd != odd else int(min(max(odd, limits.min), limits.max))
+    assert_array_equal(cpu(x).astype(dtype).numpy(), expected, strict=True)
+    if x.itemsize == expected.itemsize:
+        cpu(x).view(dtype)[...] = cpu(x)
+        assert_array_equal(x.view(dtype), expected)
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (3, 1), (1, 1)])
+@pytest.mark.parametrize("length", [3, 40_002])
+def test_a_broadcast_power_of_one_half_is_no_square_root(shape, length):
+    x = np.tile([-np.inf, -0.0, 4.0], (3, length // 3))
+    got = nr.pow(cpu(x), cpu(np.full(shape, 0.5))).numpy()
+    assert got.tobytes() == np.tile([np.inf, 0.0, 2.0], (3, length // 3)).tobytes()
+
+
+@pytest.mark.parametrize("shape", [(3, 50), (64, 50), (20_001, 40)])
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_dot_products_of_columns(shape, dtype):
+    a, b = RNG.random(shape).astype(dtype), RNG.random((2, *shape)).astype(dtype)
+    exact = (a.astype(np.complex128) * b).sum(-2)
+    assert_allclose(nr.vecdot(cpu(a), cpu(b), axis=-2).numpy(), exact, rtol=1e-6)
 
 
 def test_transforms_and_graphs_take_large_tensors():
