@@ -359,7 +359,7 @@ def _host_pow(x1: Any, x2: Any, out: Any = None) -> Any:
         return np.pow(x1, x2, out=out)
     # NumPy answers a repeated exponent of 0.5 with sqrt, which differs from pow at -0 and -inf.
     if np.asarray(x1).view(f"i{x1.itemsize}").min(initial=0) < 0:
-        x1 = np.where((x2 == 0.5) & ((x1 == 0) | np.isinf(x1)), abs(x1), x1)
+        x1 = np.where((x2 == 0.5) & ((x1 == 0) | np.isinf(x1)), np.abs(x1), x1)
     return np.pow(x1, x2, out=out) if x2.ndim else np.sqrt(x1, out=out)
 
 

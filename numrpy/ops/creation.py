@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -259,7 +259,6 @@ def _python_number(op: str, value: Any) -> Any:
 
 def arange(
     start: float,
-    /,
     stop: float | None = None,
     step: float = 1,
     dtype: DTypeLike | None = None,
@@ -296,23 +295,51 @@ def arange(
     return _fill_ramp(out, int(first) % modulus, int(delta) % modulus, working)
 
 
+@overload
 def linspace(
     start: complex,
     stop: complex,
-    /,
-    num: int = 50,
+    num: int = ...,
+    endpoint: bool = ...,
     *,
+    retstep: Literal[False] = ...,
+    dtype: DTypeLike | None = ...,
+    device: DeviceLike | None = ...,
+) -> Tensor: ...
+@overload
+def linspace(
+    start: complex,
+    stop: complex,
+    num: int = ...,
+    endpoint: bool = ...,
+    *,
+    retstep: Literal[True],
+    dtype: DTypeLike | None = ...,
+    device: DeviceLike | None = ...,
+) -> tuple[Tensor, Any]: ...
+def linspace(
+    start: complex,
+    stop: complex,
+    num: int = 50,
+    endpoint: bool = True,
+    *,
+    retstep: bool = False,
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
-    endpoint: bool = True,
-) -> Tensor:
+) -> Tensor | tuple[Tensor, Any]:
     """`num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out.
+
+    With `retstep`, their spacing comes too, as a Python number.
 
     >>> nr.linspace(0, 1, 5).tolist()
     [0.0, 0.25, 0.5, 0.75, 1.0]
     """
     first, last = _python_number("linspace", start), _python_number("linspace", stop)
     runtime, num = runtime_of(device), layout.as_int("linspace", "num", num)
+    if retstep:
+        gaps = num - bool(endpoint)
+        values = linspace(first, last, num, endpoint, dtype=dtype, device=device)
+        return values, (last - first) / gaps if gaps > 0 else math.nan
     is_complex = isinstance(first, complex) or isinstance(last, complex)
     working = runtime.defaults.complex if is_complex else runtime.defaults.real
     chosen = working if dtype is None else runtime.resolve_dtype("linspace", dtype)
@@ -327,8 +354,5 @@ def linspace(
     if endpoint and out.size > 1:
         out[-1] = last
     # Whole numbers round down, as in NumPy.
-    return (
-        out
-        if direct
-        else astype(out // 1 if chosen in dt.INTEGERS and not is_complex else out, chosen)
-    )
+    out = out // 1 if chosen in dt.INTEGERS and not is_complex else out
+    return astype(out, chosen, copy=False)

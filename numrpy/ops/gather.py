@@ -98,7 +98,7 @@ def _along(op: Gather, x: Any, indices: Any, axis: int | None) -> Tensor:
     return result
 
 
-def take(x: TensorLike, indices: TensorLike, /, axis: int | None = None) -> Tensor:
+def take(x: TensorLike, /, indices: TensorLike, axis: int | None = None) -> Tensor:
     """The slices of `x` at `indices` along `axis`, or without one, elements of the flattened `x`.
 
     A negative index counts from the end. One out of bounds raises `IndexError`, on a GPU at the
@@ -110,7 +110,7 @@ def take(x: TensorLike, indices: TensorLike, /, axis: int | None = None) -> Tens
     return _along(_take, x, indices, axis)
 
 
-def take_along_axis(x: TensorLike, indices: TensorLike, /, axis: int | None = -1) -> Tensor:
+def take_along_axis(x: TensorLike, /, indices: TensorLike, axis: int | None = -1) -> Tensor:
     """From each line of `x` along `axis`, the elements that the same line of `indices` names.
 
     The other axes broadcast. Indices are treated as in `take`.

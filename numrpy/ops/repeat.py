@@ -41,7 +41,7 @@ def _by_counts(x: Tensor, counts: Tensor, *, axis: int) -> Tensor:
     return take(x, sources, axis=axis)
 
 
-def repeat(x: TensorLike, repeats: TensorLike, /, axis: int | None = None) -> Tensor:
+def repeat(x: TensorLike, /, repeats: TensorLike, axis: int | None = None) -> Tensor:
     """Each slice of `x` along `axis`, or each element of the flattened `x`, several times over.
 
     `repeats` is one count, or one for each. A tensor of counts makes the call wait for the device.

@@ -14,6 +14,7 @@ from numrpy.ops.casting import astype
 from numrpy.ops.creation import full, full_like
 from numrpy.ops.gather import take
 from numrpy.ops.inspection import iinfo
+from numrpy.ops.selection import where
 from numrpy.ops.sorting import sort
 
 __all__ = ["isin", "searchsorted"]
@@ -69,6 +70,23 @@ def _promoted(op: str, x1: Tensor, x2: Tensor) -> tuple[Tensor, Tensor]:
     return astype(x1, dtype, copy=False), astype(x2, dtype, copy=False)
 
 
+def _mixes_signs(x1: Tensor, x2: Tensor) -> bool:
+    """Whether they are integers that promote to a float, which would confuse large ones."""
+    kinds = {dt.kind(x1.dtype), dt.kind(x2.dtype)}
+    return kinds == {"i", "u"} and x1.runtime.defaults.unsigned in (x1.dtype, x2.dtype)
+
+
+def _search(x1: Tensor, x2: Tensor, side: str) -> Tensor:
+    if not _mixes_signs(x1, x2):
+        return _searchsorted(*_promoted("searchsorted", x1, x2), side=side)
+    defaults, kind = x1.runtime.defaults, dt.kind(x1.dtype)
+    places = _searchsorted(
+        *(astype(x, defaults.of_kind(kind), copy=False) for x in (x1, x2)), side=side
+    )
+    # A value with its top bit set lies beyond every element.
+    return where(astype(x2, defaults.signed, copy=False) < 0, x1.size * (kind == "i"), places)
+
+
 def searchsorted(
     x1: TensorLike, x2: TensorLike, /, side: str = "left", sorter: "TensorLike | None" = None
 ) -> Tensor:
@@ -81,7 +99,7 @@ def searchsorted(
     """
     if side not in ("left", "right"):
         raise InvalidValueError(f"searchsorted: side is {side!r}; use 'left' or 'right'")
-    x1, x2 = _promoted("searchsorted", *_pair("searchsorted", x1, x2))
+    x1, x2 = _pair("searchsorted", x1, x2)
     if x1.ndim != 1:
         raise ShapeError(f"searchsorted: x1 has shape {x1.shape}, not one axis; search row by row")
     if sorter is not None:
@@ -92,7 +110,7 @@ def searchsorted(
                 "pass argsort(x1)"
             )
         x1 = take(x1, order)
-    return _searchsorted(x1, x2, side=side)
+    return _search(x1, x2, side)
 
 
 def isin(
@@ -100,15 +118,16 @@ def isin(
 ) -> Tensor:
     """Whether each element of `x1` equals some element of `x2`. NaN equals nothing.
 
+    `assume_unique` is accepted for NumPy's sake, and changes nothing.
+
     >>> nr.isin([1, 2, 3], [3, 1]).tolist()
     [True, False, True]
     """
     x1, x2 = _pair("isin", x1, x2)
     if x2.size == 0:
         return full_like(x1, bool(invert), dt.bool_)
-    signed, kinds = x1.runtime.defaults.signed, {dt.kind(x1.dtype), dt.kind(x2.dtype)}
-    # A float would confuse large integers. Their bits do not, unless the sign bit is set.
-    by_bits = kinds == {"i", "u"} and x1.runtime.defaults.unsigned in (x1.dtype, x2.dtype)
+    # Their bits are equal where they are, unless the top one is set.
+    signed, by_bits = x1.runtime.defaults.signed, _mixes_signs(x1, x2)
     x1, x2 = (astype(x1, signed), astype(x2, signed)) if by_bits else _promoted("isin", x1, x2)
     found = _isin(x1, x2)
     if by_bits:

@@ -135,7 +135,8 @@ def unique(
 ) -> Tensor | tuple[Tensor, ...]:
     """NumPy's `unique`: the distinct elements, or slices along `axis`, and what else is asked for.
 
-    `equal_nan` makes one element of all NaNs. Slices that hold a NaN stay distinct.
+    `equal_nan` makes one element of all NaNs. Slices that hold a NaN stay distinct. The result is
+    sorted even with `sorted=False`.
 
     >>> nr.unique([[2, 1], [0, 5], [2, 1]], axis=0).tolist()
     [[0, 5], [2, 1]]

@@ -64,12 +64,11 @@ def rad2deg(x: TensorLike, /) -> Tensor:
 def logspace(
     start: float,
     stop: float,
-    /,
     num: int = 50,
-    *,
     endpoint: bool = True,
     base: float = 10.0,
     dtype: DTypeLike | None = None,
+    *,
     device: DeviceLike | None = None,
 ) -> Tensor:
     """`base` to the powers that `linspace` gives.

@@ -122,7 +122,8 @@ def topk(
 ) -> ValuesAndIndices:
     """The `k` largest or smallest elements along `axis`, in order, and their indices.
 
-    NaN counts as the largest, and the first of equal elements wins.
+    NaN counts as the largest, and the first of equal elements wins. They are in order even with
+    `sorted=False`.
 
     >>> [each.tolist() for each in nr.topk([4, 9, 1, 9], 3)]
     [[9, 9, 4], [1, 3, 0]]

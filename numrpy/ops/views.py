@@ -148,7 +148,7 @@ def matrix_transpose(x: TensorLike, /) -> Tensor:
 
 
 def moveaxis(
-    x: TensorLike, source: int | Sequence[int], destination: int | Sequence[int], /
+    x: TensorLike, /, source: int | Sequence[int], destination: int | Sequence[int]
 ) -> Tensor:
     """A view with some axes moved, and the others in their old order.
 

@@ -179,6 +179,14 @@ def test_the_angle_of_booleans(device):
         assert (got.dtype, got.tolist()) == (expected.dtype, expected.tolist())
 
 
+def test_numpys_keywords_are_taken(device):
+    x, step = nr.linspace(start=0, stop=1, num=4, endpoint=False, retstep=True)
+    assert (x.tolist(), step) == ([0, 0.25, 0.5, 0.75], 0.25)
+    assert np.isnan(nr.linspace(0, 1, 1, True, retstep=True)[1])
+    x = nr.arange(start=1, stop=3).repeat(repeats=2).take(indices=[0, 3])
+    assert nr.moveaxis(x[None], source=0, destination=1).tolist() == [[1], [2]]
+
+
 def test_logspace(device):
     got = nr.logspace(-2, 3, 5, endpoint=False, dtype=nr.float32)
     np.testing.assert_allclose(got.numpy(), np.float32([0.01, 0.1, 1, 10, 100]), 1e-6, strict=True)

@@ -1,11 +1,14 @@
 """Scans, sorts and their kin at sizes that take many passes, at their edges, and on bad input."""
 
+import bisect
+
 import numpy as np
 import pytest
 
 import numrpy as nr
 from tests.support import values
 from tests.support.compare import assert_same_bits
+from tests.support.narrow import has_64_bits
 
 
 def same(got, expected):
@@ -73,6 +76,19 @@ def test_isin_is_exact_between_signed_and_unsigned(device):
     unsigned = nr.asarray(np.array([top, 2 * top + 1], defaults.unsigned))
     assert nr.isin(signed, unsigned).tolist() == [True, False, False]
     assert nr.isin(unsigned, signed).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_searches_are_exact_between_signed_and_unsigned(device, side):
+    bits = 64 if has_64_bits(device) else 32
+    big, search = 2 ** (bits - 2), getattr(bisect, f"bisect_{side}")
+    signed, unsigned = [-big, -1, big, big + 1], [0, big, big + 1, big + 2, 3 * big]
+    tensors = nr.asarray(signed, f"int{bits}"), nr.asarray(unsigned, f"uint{bits}")
+    for x1, x2 in (tensors, tensors[::-1]):
+        expected = [search(x1.tolist(), number) for number in x2.tolist()]
+        assert nr.searchsorted(x1, x2, side).tolist() == expected
+        assert nr.searchsorted(x1, big + 1, side).item() == search(x1.tolist(), big + 1)
+    assert nr.histogram(tensors[1], tensors[0])[0].tolist() == [0, 1, 2]
 
 
 def test_python_numbers_as_operands(device):

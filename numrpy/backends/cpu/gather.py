@@ -66,13 +66,14 @@ def plan_gather(call: Call) -> Allocating:
     assert isinstance(op, Gather)
     source, indices = op.source_and_indices(call.operands)
     axis = op.selection(source, indices, **call.params).axis
+    before: list[Any] = [slice(None)] * axis
 
     def select(x: Array, at: Array) -> Any:
         if isinstance(op, TakeAlongAxis):
             return np.take_along_axis(x, at, axis)
         if source.contiguous:
             return x.take(at.astype(np.intp, copy=False), axis)
-        return x[(*[slice(None)] * axis, at)]  # `take` would first copy the source
+        return x[(*before, at)]  # `take` would first copy the source
 
     def without_wrapping(x: Array, at: Array) -> Any:
         return select(x, checked_indices(op.label, at, x.shape[axis], wraps=False))
