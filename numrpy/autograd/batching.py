@@ -48,6 +48,10 @@ class BatchedCall:
             for x, is_mapped in zip(self.values, self.mapped, strict=True)
         ]
 
+    def spread_first(self, count: int = 1) -> None:
+        """From now on, take the first operands as mapped, whether they were or not."""
+        self.values[:count], self.mapped[:count] = self.spread()[:count], [True] * count
+
     def one_by_one(self) -> Any:
         specs, pairs = (
             self.call.op.results(self.call),

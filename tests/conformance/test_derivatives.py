@@ -38,8 +38,8 @@ def test_derivatives(device, rng, name, dtype):
             check_derivatives(rng, f, xs)
             if "." in name or not getattr(CASES.get(name), "reads_scalars", False):
                 check_batching(rng, f, xs)
-            checked += 1
-    assert checked
+            checked += min(x.size for x in xs) > 0 and max(x.size for x in xs) > 1
+    assert checked, "no sample is both small and more than one number; give it some with at()"
 
 
 def test_every_public_function_is_differentiated_or_constant():

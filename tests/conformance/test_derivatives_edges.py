@@ -224,3 +224,18 @@ def test_the_hessian_of_a_log_determinant(device, rng):
     inverse = np.linalg.inv(a)
     expected = -np.einsum("li,jk->ijkl", inverse, inverse)
     close(hessian(lambda a: la.slogdet(a).logabsdet)(nr.asarray(a)), expected)
+
+
+def test_batch_norm_while_it_updates_running_statistics(device, rng):
+    def f(x, weight):
+        return [nr.nn.batch_norm(x, nr.zeros(3), nr.ones(3), weight, training=True)]
+
+    check_derivatives(rng, f, [nr.asarray(rng.random(shape)) for shape in [(4, 3), 3]])
+
+
+@pytest.mark.parametrize("offset", [0, -3000, 1e8])
+def test_logaddexp_shares_its_gradient_however_large_the_terms(device, offset):
+    x = np.array([[0, 8, -16], [0, 0, 0]], np.float32) + np.float32(offset)
+    got = summed(lambda x: nr.logaddexp(x[0], x[1]))(nr.asarray(x))
+    gaps = np.array([[0, 8, -16], [0, -8, 16]])
+    np.testing.assert_allclose(got.numpy(), 1 / (1 + np.exp(-gaps)), 1e-6)

@@ -79,7 +79,13 @@ def check_derivatives(rng, f, xs):
 
 
 def check_batching(rng, f, xs):
-    """`vmap` against a loop: over all the arguments, and over the last alone."""
+    """`vmap` against a loop: over all the arguments, the last alone, and as in `jacrev`."""
+    ys, pullback = nr.autograd.vjp(f, *xs)
+    seeds = [directions(rng, ys) for _ in range(2)]
+    expected = [nr.stack(gs) for gs in zip(*map(pullback, seeds), strict=True)]
+    mapped = nr.autograd.vmap(pullback)([nr.stack(ws) for ws in zip(*seeds, strict=True)])
+    assert_close(mapped, expected, 1e-10, "vmap of the pullback")
+
     examples = [xs, [x * 1.01 for x in xs], [x * 0.98 for x in xs]]
     for axes in {(0,) * len(xs), (None,) * (len(xs) - 1) + (0,)}:
         rows = [

@@ -10,6 +10,7 @@ from numrpy import dtypes as dt
 from numrpy.autograd.batching import BatchedCall, batch_rule
 from numrpy.autograd.registry import ZERO, general, multilinear, plain_slopes, slopes
 from numrpy.core.tensor import Tensor
+from numrpy.nn.activations import sigmoid
 from numrpy.ops import products
 from numrpy.ops.arithmetic import abs, conj, copysign, floor_divide, negative, pow, sign
 from numrpy.ops.elementary import cos, cosh, exp, hypot, log, sin, sinh, sqrt
@@ -113,8 +114,9 @@ def _sech_squared(x: Tensor) -> Tensor:
     return 4 * decay / ((1 + decay) * (1 + decay))
 
 
-def _logistic_gap(a: Tensor, b: Tensor, y: Tensor) -> Tensor:
-    return where((a == b) & (abs(a) == math.inf), 0.5, where(a == math.inf, 1, exp(a - y)))
+def _logistic_gap(a: Tensor, b: Tensor) -> Tensor:
+    """Not `exp(a - y)`, which would magnify the rounding of a large result."""
+    return sigmoid(where((a == b) & (abs(a) == math.inf), 0, a - b))
 
 
 def _over_square_norm(x: Tensor, a: Tensor, b: Tensor) -> Tensor:
@@ -156,6 +158,6 @@ slopes(
 slopes("hypot", lambda g, a, y: g * quotient(a, y), lambda g, b, y: g * quotient(b, y))
 slopes(
     "logaddexp",
-    lambda g, a, b, y: g * _logistic_gap(a, b, y),
-    lambda g, a, b, y: g * _logistic_gap(b, a, y),
+    lambda g, a, b: g * _logistic_gap(a, b),
+    lambda g, a, b: g * _logistic_gap(b, a),
 )

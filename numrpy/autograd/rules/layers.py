@@ -97,7 +97,7 @@ def _attention(g: Tensor, operands: Any, wanted: Sequence[bool], call: Call) -> 
 
 @batch_rule("attention")
 def _more_heads(batched: BatchedCall) -> Any:
-    batched.values[0], batched.mapped[0] = batched.spread()[0], True
+    batched.spread_first()
     return batched.run(*batched.aligned(batched.call.result.ndim))
 
 
@@ -153,5 +153,5 @@ def _dense(
 @batch_rule(matmul_bias_op.name)
 def _more_layers(batched: BatchedCall) -> Any:
     if not any(batched.mapped[:2]):
-        batched.values[0], batched.mapped[0] = batched.spread()[0], True
+        batched.spread_first()
     return batched.run(*batched.aligned(batched.call.result.ndim))

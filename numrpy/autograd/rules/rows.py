@@ -136,10 +136,10 @@ def _measuring_norm(g: Any, a: Tensor, b: Any, y: Any, wanted: Any, call: Call) 
 @batch_rule("rows")
 def _for_all(batched: BatchedCall) -> Any:
     call = batched.call
-    values, axes = batched.aligned(call.result.ndim), tuple(a + 1 for a in _rows_of(call).axes)
     if isinstance(call.op, Norm):
-        return None if any(batched.mapped[-len(call.op.keywords) :]) else batched.run(*values)
-    if not batched.mapped[0]:
-        batched.values, batched.mapped[0] = [batched.spread()[0], *batched.values[1:]], True
-        values = batched.aligned(call.result.ndim)
+        maps_vectors = any(batched.mapped[-len(call.op.keywords) :])
+        return None if maps_vectors else batched.run(*batched.aligned(call.result.ndim))
+    full = 2 if isinstance(call.op, _RowGradient) else 1  # operands that are reduced as they are
+    batched.spread_first(full)
+    values, axes = batched.aligned(call.result.ndim), tuple(a + 1 for a in _rows_of(call).axes)
     return batched.run(*values, **({"axes": axes} if "axes" in call.params else {"axis": axes[0]}))

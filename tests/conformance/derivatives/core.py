@@ -2,7 +2,16 @@ import numpy as np
 
 import numrpy as nr
 from tests.conformance.cases.table import Sample
-from tests.conformance.derivatives.table import BOTH, REAL, apart, at, constant, once, smooth
+from tests.conformance.derivatives.table import (
+    BOTH,
+    REAL,
+    apart,
+    at,
+    constant,
+    once,
+    several,
+    smooth,
+)
 
 
 def broadcasting(arity, shift=0.0):
@@ -28,7 +37,13 @@ at("rsqrt cbrt floor ceil trunc", broadcasting(1))
 at("add subtract multiply divide pow maximum minimum", broadcasting(2), BOTH)
 at("atan2 hypot logaddexp remainder floor_divide copysign nextafter", broadcasting(2))
 at("fma add_mul", broadcasting(3), BOTH)
-
+at("clip", once(lambda x: Sample(x(4, 3) * 2 - 0.53, x(3) - 0.11, x(4, 1) + 0.07)))
+at("where", once(lambda x: Sample(np.eye(2, 3, dtype=bool), x(3), x(2, 1))), BOTH)
+_lines = several(lambda x: [Sample(x(3, 5), axis=0), Sample(x(2, 7), axis=1, include_initial=True)])
+at("cumulative_sum cumulative_prod", _lines, BOTH)
+_unsorted = several(lambda x: [Sample(x(3, 5), axis=0), Sample(x(2, 4), descending=True)])
+at("sort sort_with_indices", _unsorted, BOTH)
+at("unique_all unique_counts unique_inverse unique_values", once(lambda x: Sample(x(2, 3))), BOTH)
 
 at("astype", once(lambda array: Sample(array(3), nr.complex128)), BOTH)
 at("full", once(lambda array: Sample((2, 3), array(3))), BOTH)

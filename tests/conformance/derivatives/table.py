@@ -43,6 +43,11 @@ def once(make):
     return lambda rng, dtype: [make(lambda *shape: smooth(rng, shape, dtype))]
 
 
+def several(make):
+    """As `once`, where `make` gives a list of samples."""
+    return lambda rng, dtype: make(lambda *shape: smooth(rng, shape, dtype))
+
+
 def _from_case(case):
     def samples(rng, dtype):
         small = []
