@@ -52,6 +52,11 @@ class Coding(Elementwise):
         return Signature(inputs[0], result, inputs)
 
 
+# `abs`, without a derivative. Every format takes it, so `quantize` refuses to be differentiated,
+# where its integer codes would pass for constants and give a gradient of 0.
+magnitude = Coding("_quantize", dt.float32, np.abs, fl.fabs)
+
+
 class Codebook:
     """Finds the nearest entry of a sorted table from the midpoints. NaN counts as 0."""
 

@@ -41,8 +41,8 @@ def _in_blocks(x: Tensor, block: int) -> Tensor:
 
 
 def _amax(x: Tensor, axes: int | tuple[int, ...]) -> Tensor:
-    largest = astype(reductions.abs_max.over(x, axes, True, None), dt.float32, copy=False)
-    return abs(largest)  # the reduction leaves the sign of a zero or a NaN to the device
+    """In `float32`. The reduction alone leaves the sign of a zero or a NaN to the device."""
+    return codes.magnitude(reductions.abs_max.over(x, axes, True, None))
 
 
 def _mean(x: Tensor) -> float:
@@ -117,7 +117,8 @@ def quantize(
     - "fp8_e4m3" and "fp8_e5m2": `block` is the `(rows, columns)` that share a scale, by default
       `(128, 128)`; or "row"; or None for one scale to a matrix.
 
-    A block that holds a NaN or an infinity dequantizes to no finite value.
+    A block that holds a NaN or an infinity dequantizes to no finite value. There is no derivative,
+    so `detach()` weights that are tracked.
 
     >>> q = nr.quant.quantize(nr.ones((192, 576)), "fp8_e4m3", block=(128, 128))
     >>> q.scales.shape, q.nbytes

@@ -224,7 +224,8 @@ def _checked(op: str, name: str, x: Tensor, dtype: DType, shape: Shape) -> Tenso
     if dtype == dt.float32 and x.dtype in dt.FLOATS:
         x = astype(x, dtype, copy=False)
     if x.dtype != dtype:
-        raise UnsupportedDTypeError(f"{op}: {name} must be {dtype}, not {x.dtype}")
+        wanted = "floats" if dtype == dt.float32 else dtype
+        raise UnsupportedDTypeError(f"{op}: {name} must hold {wanted}, not {x.dtype}")
     if x.size != math.prod(shape):
         raise ShapeError(
             f"{op}: {name} has {x.size} elements where {math.prod(shape)} are needed; "

@@ -265,3 +265,17 @@ def test_bad_arguments(device):
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+@pytest.mark.parametrize("format", ["nf4", "mxfp4", "fp8_e4m3"])
+def test_it_refuses_a_derivative_and_takes_a_batch(format):
+    def rounded(w):
+        return nr.quant.quantize(w, format).dequantize()
+
+    w = nr.linspace(-1, 1, 128, dtype=nr.float32).reshape(2, 1, 64)
+    with pytest.raises(RuntimeError, match="quantize has no derivative"):
+        nr.autograd.vjp(rounded, w)
+    assert nr.autograd.vmap(rounded)(w).tolist() == rounded(w).tolist()
+    w.requires_grad = True
+    with nr.autograd.no_grad():
+        assert rounded(w).tolist() == rounded(w.detach()).tolist()
