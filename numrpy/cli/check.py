@@ -51,6 +51,8 @@ def _allowed_error(case: Case, dtype: DType, expected: Array, operands: list[Arr
     if case.epsilons:
         epsilon = min(float(info.eps), float(np.finfo(np.float32).eps))
         allowed = allowed + case.epsilons * epsilon * case.compute(np, *map(abs, operands))
+    if case.overall:
+        allowed = allowed + case.overall * float(info.eps) * np.max(abs(expected))
     return allowed
 
 

@@ -33,6 +33,7 @@ class Case:
     interval: tuple[float, float] = (-100, 100)
     ulps: float = 0  # the error allowed, in units in the last place of the result
     epsilons: float = 0  # and for a sum, in epsilons of the sum of its terms' magnitudes
+    overall: float = 0  # and for a transform or a solve, in epsilons of the largest result
     specials: bool = False  # whether operands hold NaN, infinities and zeros
 
 
@@ -57,6 +58,46 @@ def _masked_assignment(xp: Any, x: Any) -> Any:
 
 def _fp8_product(xp: Any, a: Any, b: Any) -> Any:
     return nr.matmul_fp8(a, b.T, scale_a=0.5) if xp is nr else a @ b.T * 0.5
+
+
+def _quantized(format: str, rows: int) -> Case:
+    """The weights are quantized on the device, and must come out as they do on the CPU."""
+
+    def compute(xp: Any, x: Any, w: Any) -> Any:
+        if xp is nr:
+            return nr.quant.linear(x, nr.quant.quantize(w, format), out_dtype=nr.float32)
+        weights = nr.quant.quantize(nr.asarray(w.astype(np.float32), device="cpu"), format)
+        return x @ weights.dequantize().numpy().T
+
+    def case(dtype: DType, bound: float) -> Case:
+        name, shapes = f"{format} layer of {rows} rows", [(rows, 288), (67, 288)]
+        return Case(name, compute, [dtype], shapes, (-2, 2), epsilons=bound * 2**23)
+
+    # Tensor cores may take the weights rounded to the input's dtype.
+    return case(nr.float32, 2**-19) if rows == 1 else case(nr.bfloat16, 2**-19 + 2**-8)
+
+
+def _softmax(xp: Any, x: Any) -> Any:
+    return nr.nn.softmax(x) if xp is nr else np.exp(x) / np.exp(x).sum(-1, keepdims=True)
+
+
+def _uniform(xp: Any) -> Any:
+    return xp.random.Generator(xp.random.Philox(0)).random(LONG, dtype=np.float32)
+
+
+def _of_hermitian(name: str, arity: int = 1) -> Case:
+    """Of a matrix whose condition number is about 2, so that the result shows the residual."""
+    size = 67
+
+    def compute(xp: Any, *operands: Any) -> Any:
+        if xp is np:  # LAPACK has no long double
+            operands = tuple(x.astype(complex if x.dtype.kind == "c" else float) for x in operands)
+        a, *others = operands
+        shifted = a + xp.conj(a.T) + size * xp.eye(size, dtype=a.dtype)
+        return getattr(xp.linalg, name)(shifted, *others)
+
+    shapes = [(size, size), (size, 3)][:arity]
+    return Case(name, compute, (*WIDE, nr.complex64), shapes, (-1, 1), overall=30 * size)
 
 
 def _elementwise() -> Iterator[Case]:
@@ -126,4 +167,15 @@ def _exact() -> Iterator[Case]:
     yield Case("searchsorted", lambda xp, x: xp.searchsorted(xp.sort(x[0]), x), WIDE)
 
 
-CASES = [*_elementwise(), *_sums(), *_exact()]
+def _libraries() -> Iterator[Case]:
+    for format in ("nf4", "mxfp4", "fp8_e4m3"):
+        yield from (_quantized(format, rows) for rows in (1, 16, 131))
+    yield Case("softmax", _softmax, WIDE, interval=(-2, 2), ulps=24)
+    yield Case("random", _uniform, [nr.float32], shapes=[])
+    for size in (1024, 257):  # a power of two, and a prime
+        yield Case(f"fft of {size}", lambda xp, x: xp.fft.fft(x), COMPLEX, [(3, size)], overall=50)
+    yield _of_hermitian("solve", 2)
+    yield from map(_of_hermitian, ("cholesky", "eigvalsh", "svdvals"))
+
+
+CASES = [*_elementwise(), *_sums(), *_exact(), *_libraries()]

@@ -3,7 +3,7 @@
 import pytest
 
 import numrpy as nr
-from numrpy.cli import check, main
+from numrpy.cli import check, check_cases, main
 
 
 def keep_only(monkeypatch, *names):
@@ -19,6 +19,12 @@ def test_a_gpu_passes_a_sample(gpu, monkeypatch, capsys):
     keep_only(monkeypatch, "divide", "sum", "matmul_fp8 of 3 rows")
     assert main(["check", "--device", str(gpu)]) == 0
     assert f"device {gpu}" in capsys.readouterr().out
+
+
+@pytest.mark.hardware
+def test_a_gpu_passes_the_checks_of_layers_and_linear_algebra(gpu, monkeypatch, capsys):
+    monkeypatch.setattr(check, "CASES", list(check_cases._libraries()))
+    assert main(["check", "--device", str(gpu)]) == 0, capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
