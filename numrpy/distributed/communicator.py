@@ -106,10 +106,8 @@ class Communicator:
         result_dtype = x.dtype if selects else dt.arithmetic_dtype(x.dtype)
         # Both libraries take every type of 32 bits or more, and a whole number wraps alike in any.
         carried = x.dtype if x.itemsize >= 4 else dt.float32 if kind == "f" else dt.int32
-        wide, plain_op = (
-            ascontiguousarray(astype(x, carried, copy=False)),
-            op.replace("mean", "sum"),
-        )
+        wide = ascontiguousarray(astype(x, carried, copy=False))
+        plain_op = "sum" if op == "mean" else op
         if carrier.reduces(carried, plain_op):
             result = run(wide, plain_op)
         else:
@@ -124,7 +122,8 @@ class Communicator:
     def all_reduce(self, x: TensorLike, op: str = "sum") -> Tensor:
         """The "sum", "mean", "prod", "min" or "max" of every rank's `x`, element by element.
 
-        Narrow floats are combined in `float32`, and rounded once. Integers keep their dtype.
+        Narrow floats are combined in `float32`, and rounded once. Integers keep their dtype, and
+        so do booleans, whose sum is true if any is.
 
         >>> nr.distributed.init().all_reduce(nr.ones(2)).tolist()
         [1.0, 1.0]

@@ -1,6 +1,6 @@
 """Averaging gradients over the ranks while the backward pass is still running."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, ValuesView
 from contextlib import contextmanager
 from typing import Any
 
@@ -52,7 +52,7 @@ class GradientAverager:
     ) -> None:
         op = "GradientAverager"
         self._comm, self._is_paused = communicator_or_world(op, comm), False
-        nested = list(parameters) if isinstance(parameters, Iterator) else parameters
+        nested = list(parameters) if isinstance(parameters, Iterator | ValuesView) else parameters
         given = trees.flatten(nested)[0]
         nodes = [leaves.leaf_node(p) if isinstance(p, Tensor) else None for p in given]
         if not nodes or any(node is None or node.watcher for node in nodes):
@@ -61,7 +61,8 @@ class GradientAverager:
                 "averager has"
             )
         self._parameters: dict[Any, Tensor] = dict(zip(nodes, given, strict=True))
-        limit = as_int(op, "bucket_bytes", bucket_bytes)
+        if (limit := as_int(op, "bucket_bytes", bucket_bytes)) < 0:
+            raise InvalidValueError(f"{op}: bucket_bytes must not be negative, and is {limit}")
         self._buckets = _in_buckets(list(self._parameters.values()), limit)
         for node in self._parameters:
             node.watcher = self._start_pass

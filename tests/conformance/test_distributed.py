@@ -114,6 +114,9 @@ MISTAKES = {
     "must multiply to 1 ranks": lambda comm: nr.distributed.Mesh(comm, tensor=2),
     "there is no group 'tp'": lambda comm: nr.distributed.Mesh(comm).group("tp"),
     "requires_grad has been set": lambda comm: nr.distributed.GradientAverager([nr.ones(1)], comm),
+    "bucket_bytes must not": lambda comm: nr.distributed.GradientAverager(
+        {"w": tracked()}.values(), comm, bucket_bytes=-1
+    ),
 }
 
 
