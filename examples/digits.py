@@ -1,6 +1,6 @@
 """Fits a small network to scikit-learn's handwritten digits, with the whole step captured.
 
-python examples/digits.py --device auto --output loss.png
+python examples/digits.py --device auto --output loss.png    (needs scikit-learn and matplotlib)
 """
 
 import argparse

@@ -150,7 +150,7 @@ class Llama:
 
 def locate(model: str) -> Path:
     """A folder as it is, or the Hugging Face Hub's model of that name."""
-    if Path(model).is_dir():
+    if Path(model).is_dir() or model.startswith((".", "/")):
         return Path(model)
     from huggingface_hub import snapshot_download
 
@@ -160,7 +160,7 @@ def locate(model: str) -> Path:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_text("utf-8"))
+    return json.loads(path.read_bytes())
 
 
 def as_chat(folder: Path, prompt: str) -> str | None:
@@ -173,6 +173,8 @@ def as_chat(folder: Path, prompt: str) -> str | None:
     if not isinstance(template, str):
         return None
     chat = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True).from_string(template)
+    # Older files give a special token as an object, with its text under "content".
+    fields = {k: v.get("content", v) if isinstance(v, dict) else v for k, v in fields.items()}
     turn = {"role": "user", "content": prompt}
     return chat.render(fields, messages=[turn], add_generation_prompt=True)
 

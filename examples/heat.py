@@ -1,6 +1,6 @@
 """Solve the heat equation on a square with cold edges, and plot it with its error.
 
-python examples/heat.py --device webgpu
+python examples/heat.py --device webgpu    (needs matplotlib)
 """
 
 import argparse

@@ -1,11 +1,13 @@
 """The model of examples/generate.py, on small random weights. `make model` checks a real one."""
 
+import json
+
 import numpy as np
 import pytest
 
 import numrpy as nr
 from benchmarks.decode import LLAMA_3_8B, random_weights
-from examples.generate import QUANTIZED, Llama, main
+from examples.generate import QUANTIZED, Llama, as_chat, main
 from tests.support import llama
 
 CONFIG = LLAMA_3_8B | {
@@ -83,3 +85,18 @@ def test_an_error_ends_the_program_with_a_message(capsys):
     with pytest.raises(SystemExit, match="1"):
         main(["--device", "abacus"])
     assert "abacus" in capsys.readouterr().err
+
+
+def test_a_mistyped_folder_is_not_looked_up_on_the_hub(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="1"):
+        main(["--device", "cpu", "--model", str(tmp_path / "absent")])
+    assert "No such file" in capsys.readouterr().err
+
+
+def test_a_special_token_may_be_an_object(tmp_path):
+    fields = {
+        "bos_token": {"content": "<s>"},
+        "chat_template": "{{bos_token}}{{messages[0].content}}",
+    }
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(fields), "utf-8-sig")
+    assert as_chat(tmp_path, "Hello") == "<s>Hello"
