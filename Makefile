@@ -1,6 +1,7 @@
 # make run [A=a.npy B=b.npy] [DEVICE=cuda]   the main job
 # make test [DEVICES=cpu,webgpu]             the suite
 # make model                                 examples/generate.py on real weights; downloads 270 MB
+# make docs                                  writes the support table and the API reference
 # make lint, make bench
 PYTHON ?= python3
 VENV ?= .venv
@@ -21,7 +22,7 @@ AS_ROOT = $$([ "$$(id -u)" = 0 ] || echo sudo -n)
 APT_INSTALL = $(AS_ROOT) apt-get update -qq && \
   $(AS_ROOT) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq
 
-.PHONY: run test model lint bench adapter extension
+.PHONY: run test model docs lint bench adapter extension
 
 run: $(VENV)/.installed
 	$(BIN)/numrpy matmul --device "$(DEVICE)" $(if $(A),"$(A)") $(if $(B),"$(B)")
@@ -31,6 +32,10 @@ test: $(VENV)/.installed-dev adapter extension
 
 model: $(VENV)/.installed-dev adapter
 	$(BIN)/python -m tools.check_generate cpu webgpu=2
+
+docs: $(VENV)/.installed
+	$(BIN)/python docs/support_table.py
+	$(BIN)/python -m tools.api_reference
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
