@@ -121,6 +121,17 @@ def test_dot_products_of_columns(shape, dtype):
     assert_allclose(nr.vecdot(cpu(a), cpu(b), axis=-2).numpy(), exact, rtol=1e-6)
 
 
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("ends", [(-1, 1.1, 22), (0, 1, 2), (-6e4, 6e4, 5), (1, 1, 3), (0, 1, 1)])
+def test_a_search_among_evenly_spaced_edges(ends, dtype, side):
+    edges = np.linspace(*ends).astype(dtype)
+    near = [np.nextafter(edges, edges.dtype.type(end)) for end in (-np.inf, np.inf)]
+    x = np.concatenate([SPECIAL[0], MATRIX[0], edges, *near], dtype=dtype)[::-1]
+    got = nr.searchsorted(cpu(edges), cpu(x), side).numpy()
+    assert_array_equal(got, np.searchsorted(edges, x, side))
+
+
 def test_transforms_and_graphs_take_large_tensors():
     def work(x):
         ramp = nr.arange(x.size, device="cpu")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
-from numrpy.backends.cpu.matmul import widen
+from numrpy.backends.cpu.matmul import widened
 from numrpy.backends.cpu.native_cast import cast_into
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
@@ -22,10 +22,6 @@ __all__: list[str] = []
 
 _BLOCK = 1 << 19  # scores, or widened keys and values, at a time
 _LEAST_ROWS = 64  # below which BLAS is bound by reading the keys
-
-
-def widened(x: Array) -> Array:
-    return widen(x) if x.dtype in dt.NARROW_FLOATS else x
 
 
 def _without_repeats(x: Array) -> Array:

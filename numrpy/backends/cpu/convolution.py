@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from numrpy import dtypes as dt
-from numrpy.backends.cpu.attention import widened
+from numrpy.backends.cpu.matmul import widened
 from numrpy.backends.cpu.native_cast import cast_into
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
-from numrpy.backends.cpu.native_cast import can_cast, cast_into
+from numrpy.backends.cpu.native_cast import can_cast, cast_into, converted
 from numrpy.backends.cpu.returning import returning
 from numrpy.backends.cpu.runtime import TRACKED_BYTES, launcher
 from numrpy.core.dispatch import planner
@@ -74,15 +74,6 @@ def _small_plan(call: Call, ufunc: Callable[..., Any]) -> Plan:
     return binary if [type(x) for x in call.operands] == [Spec, Spec] else general
 
 
-def _as(x: Any, dtype: DType) -> Array:
-    array = np.asarray(x)
-    if array.dtype == dtype:
-        return array
-    converted = np.empty_like(array, dtype=dtype)
-    cast_into(array, converted)
-    return converted
-
-
 def _are_in_step(x: Any, out: Spec) -> bool:
     """Whether both are one run of memory, in the same order."""
     fills_its_span = out.span[1] - out.span[0] == out.nbytes and min(out.strides, default=1) > 0
@@ -115,7 +106,7 @@ def array_function(
         return lambda out, x: cast_into(np.asarray(x), out, params.get("saturate", False))
 
     def by_temporaries(out: Array, *operands: Any) -> None:
-        values = np.asarray(host(*map(_as, operands, working), **params))
+        values = np.asarray(host(*map(converted, map(np.asarray, operands), working), **params))
         if values.shape != out.shape:
             values = np.broadcast_to(values, out.shape)
         cast_into(values, out, op.saturates)

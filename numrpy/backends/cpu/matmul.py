@@ -47,6 +47,11 @@ def widen(x: Array) -> Array:
     return _FP8_PAIR_VALUES[x.dtype].take(x.view(np.uint16), mode="wrap").view(np.float32)
 
 
+def widened(x: Array) -> Array:
+    """`widen` for narrow floats alone."""
+    return widen(x) if x.dtype in dt.NARROW_FLOATS else x
+
+
 def _finish(total: Array, out: Array, factors: Sequence[Any]) -> None:
     for combine, x in zip((np.multiply, np.multiply, np.add), factors, strict=False):
         if x is not None:

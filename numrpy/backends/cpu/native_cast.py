@@ -41,6 +41,14 @@ def convert(x: Array, out: Array, bias: Array | None = None, saturate: bool = Fa
     )
 
 
+def converted(x: Array, dtype: DType) -> Array:
+    """`x` itself if it has this dtype."""
+    if x.dtype == dtype:
+        return x
+    cast_into(x, result := np.empty_like(x, dtype))
+    return result
+
+
 def _as_rows(x: Array) -> Array | None:
     """A view of `x` as a matrix with dense rows, if there is one."""
     if has_dense_rows(x) and (x.ndim == 2 or x.flags.c_contiguous):

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
-from numrpy.backends.cpu.native_cast import cast_into
-from numrpy.backends.cpu.rows import converted
+from numrpy.backends.cpu.native_cast import cast_into, converted
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch

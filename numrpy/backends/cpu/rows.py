@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from numrpy.backends.cpu.native_cast import cast_into
+from numrpy.backends.cpu.native_cast import cast_into, converted
 from numrpy.backends.cpu.reduce import pairwise_sum
 from numrpy.backends.cpu.runtime import TRACKED_BYTES, launcher
 from numrpy.core.dispatch import planner
@@ -14,7 +14,6 @@ from numrpy.core.quiet import quiet
 from numrpy.core.runtime import Array
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor, make_tensor
-from numrpy.dtypes import DType
 from numrpy.layout import memory_order
 from numrpy.nn.rows import RowOp, Rows
 from numrpy.scalar.rows import Kind, Row
@@ -23,14 +22,6 @@ __all__: list[str] = []
 
 _BLOCK = 1 << 15  # elements
 _LEAST_RUN = 256  # of neighbouring rows, where those lie closer than a row's own elements
-
-
-def converted(x: Array, dtype: DType) -> Array:
-    if x.dtype == dtype:
-        return x
-    result = np.empty_like(x, dtype)
-    cast_into(x, result)
-    return result
 
 
 class _ArrayRow(Row):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
+from numrpy.backends.cpu.map import in_blocks
 from numrpy.backends.cpu.returning import returning
 from numrpy.backends.cpu.runtime import launcher
 from numrpy.core.dispatch import planner
@@ -150,10 +151,36 @@ def plan_sort(call: Call) -> Launch:
     )
 
 
+def _is_evenly_spaced(x: Array) -> bool:
+    gaps = np.diff(x)
+    return bool(gaps.size and 0 < gaps.max() < gaps.min() * (1 + 1 / x.size))
+
+
+def _search_evenly_spaced(edges: Array, values: Array, side: Any) -> Array:
+    """Arithmetic guesses each place. Only what does not lie strictly inside it is searched for."""
+    bounds = np.concatenate([[-np.inf], edges, [np.inf]], dtype=edges.dtype)
+    scale = (edges.size - 1) / (edges[-1] - edges[0])
+
+    def fill(out: Array, x: Array) -> None:
+        out[...] = np.clip((x - edges[0]) * scale + 1, 0, edges.size)
+        is_inside = (bounds.take(out, mode="clip") < x) & (x < bounds[1:].take(out, mode="clip"))
+        out[~is_inside] = edges.searchsorted(x[~is_inside], side)
+
+    in_blocks(fill, places := np.empty(values.shape, np.intp), values)
+    return places
+
+
 @planner("searchsorted", "cpu")
 def plan_searchsorted(call: Call) -> Allocating:
-    side = call.params["side"]
-    return returning(call, lambda x1, x2: np.searchsorted(_comparable(x1), _comparable(x2), side))
+    side, (table, queries) = call.params["side"], call.operands
+    may_guess = call.dtype in dt.FLOATS and queries.size >= max(_FEW, table.size)
+
+    def compute(x1: Array, x2: Array) -> Any:
+        x1, x2 = _comparable(x1), _comparable(x2)
+        is_even = may_guess and _is_evenly_spaced(x1)
+        return (_search_evenly_spaced if is_even else np.searchsorted)(x1, x2, side)
+
+    return returning(call, compute)
 
 
 def _marks(x: Array, mark: str) -> Array:
