@@ -101,4 +101,5 @@ def solvers_cpu() -> Iterator[Row]:
     for name in ("cg", "bicgstab", "gmres"):
         yield iteration_row("cpu", name, 20, 0.9)
     for side in (SIDE // 3, SIDE // 10):  # where Python's share grows
-        yield iteration_row("cpu", "cg", 100, 0.9, side)
+        for name in ("cg", "bicgstab", "gmres"):
+            yield iteration_row("cpu", name, 100 if name != "bicgstab" else 20, 0.9, side)

@@ -233,12 +233,44 @@ def test_minres_takes_indefinite_shifted_and_singular_systems(device, rng, capsy
     assert relative_residual(a - 2.5 * sp.eye_array(b.size), x, b) <= 2e-10
     assert "iteration 1," in capsys.readouterr().out
     x, info = la.minres(sp.diags_array([1.0, -2.0, 0.0]), np.ones(3))
-    assert info == 0
+    assert info == 15
     np.testing.assert_allclose(x[:2], [1, -0.5])
     with pytest.raises(ValueError, match="not positive definite"):
         la.minres(a, b, M=-a)
     with pytest.raises(ValueError, match="A is not symmetric"):
         la.minres(sp.triu(a), b, check=True)
+
+
+@hardware
+@pytest.mark.parametrize("least", [1e-6, 1e-9])
+def test_minres_goes_past_what_looks_like_a_least_squares_solution(device, rng, least):
+    """SciPy's stops there with 0, and a residual of about a tenth."""
+    q, values = np.linalg.qr(rng.standard_normal((60, 60)))[0], rng.uniform(1, 2, 60)
+    values[:20] *= -1
+    values[0] = least
+    a, b = q * values @ q.T, q @ np.ones(60)
+    x, info = la.minres((a + a.T) / 2, b)
+    assert info == 0
+    assert relative_residual(a, x, b) <= 1.01e-5
+
+
+@hardware
+@pytest.mark.parametrize("rtol", [1e-5, 1e-13])
+def test_minres_without_a_solution_says_so_and_gives_least_squares(device, rng, rtol):
+    a, b, steps = poisson(15), rng.standard_normal(225) + 1, []
+    a = a - sp.diags_array(a.sum(axis=1))
+    x, info = la.minres(a, b, rtol=rtol, maxiter=10**6, callback=steps.append)
+    assert info == 10**6 and len(steps) < 200
+    np.testing.assert_allclose(a @ x.numpy(), b - b.mean(), atol=1e-6)
+    assert abs(x).max() < 1000
+
+
+def test_minres_confirms_its_residual(device):
+    """In float32 the recurrence reaches the tolerance, which no vector does."""
+    a, b = poisson(144, 1).astype("float32"), np.linspace(0.1, 1, 144, dtype="float32")
+    x, info = la.minres(a, b, rtol=1e-6)
+    assert info == 720
+    assert 1e-6 < relative_residual(a, x, b) < 1e-3
 
 
 @hardware

@@ -40,6 +40,8 @@ _VECTOR_ITEMS = {"cuda": {4: 11, 8: 11, 16: 5}, "webgpu": {4: 11, 8: 7, 16: 5}}
 _VECTOR_THREADS = 128
 _VECTOR_SLACK = 64
 _MOST_TILES = 2**18  # of a product with a matrix, which bounds the passes over a cut row's parts
+_SPARE_PARTS = 2**24  # sums of cut rows that any product may hold
+_LONGEST_STRIDE = 4096  # that is taken to save memory, which bounds a thread's passes
 _TEAM = 8  # threads for one entry of a sampled product
 
 
@@ -120,7 +122,10 @@ def _matrix_tiling(call: Call, length: int) -> _Tiling:
     lanes = _lanes(call, x, result)
     chunks = ceil_div(result.shape[1], lanes)
     filling = length * chunks // (4 * call.runtime.resident_groups * THREADS)
-    stride = next_power_of_two(max(min(filling, 128), 16, ceil_div(length, _MOST_TILES)))
+    # A tile's parts are two rows of the result, so a wide product takes longer tiles.
+    frugal = 2 * length * result.shape[1] // max(_SPARE_PARTS, x.size + result.size)
+    least = max(16, min(frugal, _LONGEST_STRIDE), ceil_div(length, _MOST_TILES))
+    stride = next_power_of_two(max(min(filling, 128), least))
     kernel = Kernel(
         "sparse_matrix",
         [row_port("out", result, lanes, writes=True), row_port("x", x, lanes)],

@@ -36,6 +36,7 @@ _WARP = 32
 _LEVELS_AHEAD = 8  # that CUDA's groups cover, loading their entries while they wait
 _DEPTH = 512  # the most terms that a WebGPU thread takes in one stage
 _TERMS = 8  # for each thread, where a stage has tasks enough to fill the device
+_MOST_TASKS = 2**29  # the tables have up to four words for each
 _THIN_ROUNDS = 4  # of one group, which cost about as much as a dispatch
 
 
@@ -139,10 +140,10 @@ def _counter(name: str) -> Port:
 @planner(eliminate.name, *BACKENDS, dtypes=systems.DTYPES)
 def plan_sweep(call: Call) -> Launch:
     runtime, result = call.runtime, call.result
-    if result.size >= 2**31 - 2**20:
+    if result.size >= 2**31 - 2**20 or result.shape[-1] >= _MOST_TASKS:
         raise ShapeError(
             f"sparse.linalg: {result.size:,} unknowns in all are past the 32-bit indices of a "
-            "triangular solve; solve for fewer columns at a time"
+            "triangular solve or a factorization; solve for fewer columns at a time, or iterate"
         )
     recurrence = _SUBSTITUTION if call.op is substitute else _ELIMINATION
     columns = result.size // result.shape[-1]

@@ -78,7 +78,8 @@ class Arnoldi:
 
     def _extend(self, row: int, w: Tensor) -> Tensor:
         skipped = len(self.locked)
-        return extend_basis(self._rows, skipped + row, w, self.metric)[skipped:]
+        coordinates: Tensor = extend_basis(self._rows, skipped + row, w, self.metric)
+        return coordinates[skipped:]
 
     def _start_at(self, row: int, vector: Tensor | None = None) -> None:
         """Without a link to the rows before it."""

@@ -4,23 +4,19 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
+import numpy as np
+
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor
 from numrpy.graph.capture import supports_capture
 from numrpy.linalg import routines
 from numrpy.linalg.vector_norms import vector_norm
-from numrpy.ops.arithmetic import multiply
-from numrpy.ops.creation import empty, eye, zeros, zeros_like
-from numrpy.ops.joining import concat
+from numrpy.ops.creation import empty, eye, zeros
 from numrpy.ops.rearranging import roll
 from numrpy.ops.selection import where
-from numrpy.sparse.linalg.operators import Apply, LinearOperator, conj
-from numrpy.sparse.linalg.problem import (
-    Callback,
-    Solution,
-    System,
-    store,
-)
+from numrpy.sparse.linalg.bare import State, as_tensor, bare, either
+from numrpy.sparse.linalg.operators import LinearOperator, conj
+from numrpy.sparse.linalg.problem import Callback, Product, Solution, System, store
 from numrpy.sparse.linalg.vectors import (
     Repeated,
     epsilon,
@@ -30,6 +26,7 @@ from numrpy.sparse.linalg.vectors import (
     inverse,
     length,
     minus_scaled,
+    multiply,
     plus_scaled,
     ratio,
 )
@@ -37,7 +34,9 @@ from numrpy.sparse.linalg.vectors import (
 __all__: list[str] = []
 
 # A direction to search in, and its image under the preconditioned operator if that is known.
-Hint: TypeAlias = tuple[Tensor, Tensor | None]
+Hint: TypeAlias = tuple[State, State | None]
+
+_rolled = either(lambda x: roll(x, 1), lambda x: np.concatenate([x[-1:], x[:-1]]))
 
 
 class LeastSquares:
@@ -48,32 +47,31 @@ class LeastSquares:
     """
 
     def __init__(self, like: Tensor, most: int) -> None:
-        self.columns = zeros((most, most + 1), like.dtype, device=like.device)
-        self._rows = zeros_like(self.columns)
-        self._identity = eye(most + 1, dtype=like.dtype, device=like.device)
+        self.columns, self._rows = bare(zeros((2, most, most + 1), like.dtype, device=like.device))
+        self._identity = bare(eye(most + 1, dtype=like.dtype, device=like.device))
         # The newest column, the product's finished and last rows, and the identity's next row.
         self._column, self._finished, self._last, self._next = (
-            zeros(most + 1, like.dtype, device=like.device) for _ in range(4)
+            bare(zeros(most + 1, like.dtype, device=like.device)) for _ in range(4)
         )
-        self._size = zeros((), dt.real_dtype(like.dtype), device=like.device)
+        self._size = bare(zeros((), dt.real_dtype(like.dtype), device=like.device))
         self._rotate = Repeated(self._rotated, may_capture=supports_capture(like.device))
 
-    def start(self, size: Tensor) -> None:
+    def start(self, size: State) -> None:
         """For a right side that is `size` times the identity's first column."""
         self._column[...] = 0
         store((self._size, size), (self._last, self._identity[0]), (self._next, self._identity[1]))
 
-    def _rotated(self) -> Tensor:
+    def _rotated(self) -> State:
         last, unit = self._last, self._next
         a, b = inner(conj(last), self._column), inner(unit, self._column)
         radius = length(gathered(a, b))
         cosine, sine = ratio(a, radius), ratio(b, radius)
         plus_scaled(conj(cosine) * last, sine, unit, out=self._finished)
         minus_scaled(cosine * unit, sine, last, out=last)
-        unit[...] = roll(unit, 1)
+        unit[...] = _rolled(unit)
         return gathered(abs(last[0, ...]), self._size)
 
-    def append(self, column: Tensor) -> Tensor:
+    def append(self, column: State) -> State:
         """Returns the residual as a share of the right side, and the size of that."""
         step = column.size - 2
         self._column[: column.size] = column
@@ -81,24 +79,24 @@ class LeastSquares:
         self.columns[step], self._rows[step] = self._column, self._finished
         return state
 
-    def solution(self, count: int) -> Tensor:
+    def solution(self, count: int) -> State:
         """A column that adds nothing to those before it gets 0."""
-        rows, columns = self._rows[:count], self.columns[:count]
+        rows, columns = as_tensor(self._rows[:count]), as_tensor(self.columns[:count])
         triangle = rows @ columns.T
         noise = 4 * epsilon(triangle) * vector_norm(columns, axis=1)
         is_idle = (abs(triangle.diagonal()) <= noise)[:, None]
-        triangle = where(is_idle, self._identity[:count, :count], triangle)
-        side = where(is_idle, 0, rows[:, :1] * self._size)
+        triangle = where(is_idle, as_tensor(self._identity[:count, :count]), triangle)
+        side = where(is_idle, 0, rows[:, :1] * as_tensor(self._size))
         y: Tensor = routines.solve_triangular(triangle, side, lower=False, unit=False, op=None)
-        return y[:, 0]
+        return bare(y[:, 0])
 
 
 class Cycles:
     """Each cycle builds a basis from the residual, and adds the best correction within it."""
 
     def __init__(self, system: System, most: int) -> None:
-        self.system, x = system, system.correction
-        self._basis = empty((most + 1, system.size), x.dtype, device=x.device)
+        self.system, x = system, system.b
+        self._basis = bare(empty((most + 1, system.size), x.dtype, device=x.device))
         self._small, self._residual = LeastSquares(x, most), system.first_residual.copy()
         self._least_gain = 1.0
         self.residual = 1.0  # the true one's length
@@ -110,7 +108,7 @@ class Cycles:
         self.system.M, self._least_gain = self.system.product(operator), 1.0
         self._image = self._products()
 
-    def _products(self) -> Apply:
+    def _products(self) -> Product:
         """With `A` and then `M`, whose many launches are worth a graph and a copy into it."""
         system = self.system
         if not (system.M and system.may_capture):
@@ -118,18 +116,18 @@ class Cycles:
         (operand,) = system.zeros(1)
         both = Repeated(lambda: system.preconditioned(system.A(operand)), may_capture=True)
 
-        def image(x: Tensor) -> Tensor:
+        def image(x: State) -> State:
             operand[...] = x
             return both()
 
         return image
 
-    def _step(self, step: int, source: int | Hint) -> Tensor:
+    def _step(self, step: int, source: int | Hint) -> State:
         direction, known = (self._basis[source], None) if isinstance(source, int) else source
         image = self._image(direction) if known is None else known.copy()
         return self._small.append(extend_basis(self._basis, step + 1, image, strictly=False))
 
-    def run(self, sources: Sequence[int | Hint], report: Callback = None) -> tuple[Tensor, Tensor]:
+    def run(self, sources: Sequence[int | Hint], report: Callback = None) -> tuple[State, State]:
         """One cycle, along rows of the basis and hints. Returns its correction and coefficients.
 
         `report` gets each step's preconditioned residual, relative to `b`.
@@ -153,7 +151,7 @@ class Cycles:
         correction = self._combined(sources[:count], y)
         system.correction += correction
         residual = length(system.residual(out=self._residual))
-        gain, size, new = concat([state, residual[None]]).tolist()
+        gain, size, new = gathered(state[0, ...], state[1, ...], residual).tolist()
         if count == len(sources):  # the last step's state shares the residual's read
             noted(gain, size)
         self.is_stuck = not math.isfinite(new) or (gain == 0 and new > 0.5 * self.residual)
@@ -162,7 +160,7 @@ class Cycles:
         self._least_gain, self.residual = min(max(scaled, epsilon(y)), 1), new
         return correction, y
 
-    def _combined(self, sources: Sequence[int | Hint], y: Tensor) -> Tensor:
+    def _combined(self, sources: Sequence[int | Hint], y: State) -> State:
         own = next((at for at, x in enumerate(sources) if x != at), len(sources))
         total = y[:own] @ self._basis[:own]
         for at, source in enumerate(sources[own:], own):
@@ -170,7 +168,7 @@ class Cycles:
             plus_scaled(total, y[at, ...], direction, out=total)
         return total
 
-    def image_of(self, y: Tensor) -> Tensor:
+    def image_of(self, y: State) -> State:
         """Of the last cycle's correction, without another product."""
         return (y @ self._small.columns[: y.size, : y.size + 1]) @ self._basis[: y.size + 1]
 

@@ -49,7 +49,7 @@ class Deflation(NamedTuple):
         if x.dtype != self.rows.dtype:
             return polar.complex(self._image(x.real.copy()), self._image(x.imag.copy()))
         y = self.operator(x)
-        return inner(self.rows, self.metric(y) if self.metric else y)
+        return inner(self.rows, self.metric(y) if self.metric else y)  # type: ignore[no-any-return]
 
     def remainder(self) -> Apply:
         """The same operator outside the subspace, by two products, whose result is not large.

@@ -5,26 +5,30 @@ Each sets up its state and a step that updates it in place, so that the step can
 
 from typing import Any
 
-from numrpy.core.tensor import Tensor, TensorLike
-from numrpy.graph.fuse import fuse_once
-from numrpy.ops.arithmetic import add, multiply, square, subtract
-from numrpy.ops.elementary import sqrt
+from numrpy.core.tensor import TensorLike
+from numrpy.sparse.linalg.bare import State
 from numrpy.sparse.linalg.operators import conj
-from numrpy.sparse.linalg.problem import Callback, Solution, System, store
+from numrpy.sparse.linalg.problem import Callback, Solution, System, solver, store
 from numrpy.sparse.linalg.vectors import (
+    add,
+    fused,
     gathered,
     inner,
     inverse,
     length,
     minus_scaled,
+    multiply,
     plus_scaled,
     quotient,
     ratio,
+    sqrt,
+    subtract,
 )
 
 __all__ = ["bicgstab", "cg", "cgs", "qmr"]
 
 
+@solver
 def cg(
     A: Any,
     b: TensorLike,
@@ -50,9 +54,10 @@ def cg(
     if system.outcome:
         return system.outcome
     x, r, p = system.correction, system.first_residual, *system.zeros(1)
-    squares, last_rho = inner(r, r), *system.scalars(1)
+    squares, last_rho = system.scalars(0, 1)
+    squares[...] = inner(r, r)
 
-    def step() -> Tensor:
+    def step() -> State:
         z = system.preconditioned(r)
         rho = squares if z is r else inner(r, z)
         plus_scaled(z, ratio(rho, last_rho), p, out=p)
@@ -67,6 +72,7 @@ def cg(
     return system.iterate(step, breakdowns=[system.maxiter])
 
 
+@solver
 def bicgstab(
     A: Any,
     b: TensorLike,
@@ -93,7 +99,7 @@ def bicgstab(
     x, r, p = system.correction, shadow.copy(), *system.zeros(1)
     last_rho, alpha, omega = system.scalars(1, 1, 1)
 
-    def step() -> Tensor:
+    def step() -> State:
         rho = inner(shadow, r)
         plus_scaled(r, ratio(rho, last_rho) * ratio(alpha, omega), p, out=p)
         direction = system.preconditioned(p)
@@ -113,6 +119,7 @@ def bicgstab(
     return system.iterate(step, breakdowns=[-10, -11, -11])
 
 
+@solver
 def cgs(
     A: Any,
     b: TensorLike,
@@ -137,7 +144,7 @@ def cgs(
     x, r, p, q = system.correction, shadow.copy(), *system.zeros(2)
     (last_rho,) = system.scalars(1)
 
-    def step() -> Tensor:
+    def step() -> State:
         rho = inner(shadow, r)
         beta = ratio(rho, last_rho)
         u = plus_scaled(r, beta, q)
@@ -154,19 +161,22 @@ def cgs(
     return system.iterate(step, breakdowns=[-10, -11])
 
 
-@fuse_once
-def _tangent(rho: Tensor, cosine: Tensor, beta: Tensor) -> Tensor:
+@fused
+def _tangent(rho: State, cosine: State, beta: State) -> State:
     return quotient(rho, cosine * abs(beta))
 
 
-@fuse_once
-def _step_length(eta: Tensor, rho: Tensor, beta: Tensor, cosine: Tensor, last: Tensor) -> Tensor:
-    return -eta * quotient(rho, beta) * square(quotient(cosine, last))
+@fused
+def _step_length(eta: State, rho: State, beta: State, cosine: State, last: State) -> State:
+    shrinking = quotient(cosine, last)
+    return -eta * quotient(rho, beta) * (shrinking * shrinking)
 
 
-_cosine = fuse_once(lambda tangent: 1 / sqrt(1 + tangent * tangent))
+_cosine = fused(lambda tangent: 1 / sqrt(1 + tangent * tangent))
+_squared_product = fused(lambda a, b: (a * b) * (a * b))
 
 
+@solver
 def qmr(
     A: Any,
     b: TensorLike,
@@ -190,18 +200,19 @@ def qmr(
     system = System("qmr", A, b, x0, (rtol, atol, maxiter), callback, M1, M2)
     if system.outcome:
         return system.outcome
-    adjoint = system.operator.H._product_in(system.dtype)
+    adjoint = system.product(system.operator.H)
     left, right, left_adjoint, right_adjoint = (
-        system.product(each) or (lambda x: x)
+        system.product(each) if each else (lambda x: x)
         for each in (*system.preconditioners, *[m and m.H for m in system.preconditioners])
     )
     x, r, p, q, d, s = system.correction, system.first_residual, *system.zeros(4)
     v, w = r.copy(), r.copy()
     y, z = left(v), right_adjoint(w)  # without preconditioners, they are v and w themselves
-    rho, xi = length(y), length(z)
+    rho, xi = system.scalars(0, 0, real=True)
+    store((rho, length(y)), (xi, length(z)))
     (cosine, tangent), (curvature, eta) = system.scalars(1, 0, real=True), system.scalars(1, -1)
 
-    def step() -> Tensor:
+    def step() -> State:
         for size, vectors in ((rho, (v, y)), (xi, (w, z))):
             factor = inverse(size)
             for vector in vectors[: 1 if vectors[0] is vectors[1] else 2]:
@@ -222,7 +233,7 @@ def qmr(
         new_tangent = _tangent(new_rho, cosine, beta)
         new_cosine = _cosine(new_tangent)
         eta[...] = _step_length(eta, rho, beta, new_cosine, cosine)
-        memory = square(tangent * new_cosine)
+        memory = _squared_product(tangent, new_cosine)
         add(x, plus_scaled(multiply(d, memory, out=d), eta, p, out=d), out=x)
         subtract(r, plus_scaled(multiply(s, memory, out=s), eta, image, out=s), out=r)
         store((rho, new_rho), (xi, length(z)), (cosine, new_cosine), (tangent, new_tangent))

@@ -98,7 +98,7 @@ def _level(matrix: SparseArray, up: SparseArray | None) -> Level:
 
 def _pseudoinverse(matrix: SparseArray, sizes: Tensor) -> Tensor:
     """`sizes` are those of the terms that each row sums, so what cancelled is known for noise."""
-    scales = inverse(sqrt(sizes))
+    scales: Tensor = inverse(sqrt(sizes))
     u, s, vh = svd(scales[:, None] * matrix.toarray() * scales)
     kept = where(s > 4 * float(finfo(s.dtype).eps), s, 0)
     return scales[:, None] * conj((u * inverse(kept) @ vh).T) * scales

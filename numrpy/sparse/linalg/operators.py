@@ -12,17 +12,18 @@ from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.core.device import Device, DeviceLike, runtime_of
 from numrpy.core.operands import adopt, common_runtime
+from numrpy.core.runtime import Array
 from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import top_tracer
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import DeviceMismatchError, InvalidTypeError, InvalidValueError, ShapeError
-from numrpy.ops import arithmetic
 from numrpy.ops.creation import empty
 from numrpy.ops.inspection import result_type
 from numrpy.ops.joining import stack
 from numrpy.ops.transfer import asarray
 from numrpy.sparse import inputs
 from numrpy.sparse.arrays import SparseArray, as_sparse
+from numrpy.sparse.linalg.bare import as_tensor
 
 __all__ = ["LinearOperator", "aslinearoperator"]
 
@@ -30,7 +31,7 @@ Apply: TypeAlias = Callable[[Tensor], Tensor]
 
 
 def conj(x: Tensor) -> Tensor:
-    return arithmetic.conj(x) if x.dtype in dt.COMPLEX else x
+    return x.conj() if x.dtype.kind == "c" else x
 
 
 def untraced(x: Tensor) -> Tensor:
@@ -166,6 +167,11 @@ class LinearOperator:
             return y.astype(dtype, copy=not self._is_capturable or x.runtime.overlaps(x, y))
 
         return product
+
+    def _bare_product_in(self, dtype: DType) -> Callable[[Array], Array]:
+        """The same for the CPU's arrays."""
+        product = self._product_in(dtype)
+        return lambda x: np.ascontiguousarray(product(as_tensor(x))._data)
 
     def adjoint(self) -> LinearOperator:
         return self._adjoint()
@@ -324,10 +330,28 @@ class MatrixOperator(LinearOperator):
         is_dense = isinstance(turned, Tensor)
         return MatrixOperator(conj(turned) if is_dense else turned._like(conj(turned.data)))
 
-    def _product_in(self, dtype: DType) -> Apply:
+    def _matrix_in(self, dtype: DType) -> Any:
         is_dense = isinstance(self.A, Tensor)
         matrix = untraced(self.A) if is_dense else self.A._like(untraced(self.A.data)).tocsr()
-        return matrix.astype(dtype, copy=False).__matmul__
+        return matrix.astype(dtype, copy=False)
+
+    def _product_in(self, dtype: DType) -> Apply:
+        return self._matrix_in(dtype).__matmul__  # type: ignore[no-any-return]
+
+    def _bare_product_in(self, dtype: DType) -> Callable[[Array], Array]:
+        a = self._matrix_in(dtype)
+        if isinstance(a, Tensor):
+            return a._data.__matmul__  # type: ignore[no-any-return]
+        from scipy.sparse._sparsetools import csr_matvec  # the loop under SciPy's `@`
+
+        operands = *a.shape, a.indptr._data, a.indices._data, np.ascontiguousarray(a.data._data)
+
+        def product(x: Array) -> Array:
+            y = np.zeros(operands[0], dtype)
+            csr_matvec(*operands, x, y)
+            return y
+
+        return product
 
 
 def as_operator(a: Any, device: DeviceLike | None) -> LinearOperator:

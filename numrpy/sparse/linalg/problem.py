@@ -1,10 +1,11 @@
 """What the iterative methods share: their arguments, and for a linear system the outer loop."""
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy import layout
@@ -15,18 +16,21 @@ from numrpy.errors import DeviceMismatchError, InvalidTypeError, InvalidValueErr
 from numrpy.graph.capture import supports_capture
 from numrpy.linalg.status import LinAlgError
 from numrpy.ops import creation, reductions
-from numrpy.ops.arithmetic import add, subtract
-from numrpy.ops.creation import full, zeros_like
+from numrpy.ops.arithmetic import add
 from numrpy.ops.reductions import argmax
 from numrpy.ops.transfer import asarray
 from numrpy.sparse.arrays import SparseArray, as_sparse
-from numrpy.sparse.linalg.operators import Apply, LinearOperator, as_operator, untraced
-from numrpy.sparse.linalg.vectors import Repeated, gathered, length
+from numrpy.sparse.linalg.bare import State, bare
+from numrpy.sparse.linalg.operators import LinearOperator, as_operator, untraced
+from numrpy.sparse.linalg.vectors import Repeated, gathered, length, minus_scaled, subtract
 
 __all__: list[str] = []
 
 Callback: TypeAlias = Callable[[Any], object] | None
 Solution: TypeAlias = tuple[Tensor, int]
+Product: TypeAlias = Callable[[State], State]
+
+solver = np.errstate(all="ignore")  # bare arrays would warn where tensors do not
 
 
 def count_of(op: str, name: str, value: Any, default: int, least: int = 1) -> int:
@@ -111,11 +115,20 @@ def may_capture(device: Device, *operators: LinearOperator | None) -> bool:
     return supports_capture(device) and all(x is None or x._is_capturable for x in operators)
 
 
+def _shifted(product: Product, shift: float) -> Product:
+    def shifted(x: State) -> State:
+        y = product(x)
+        return minus_scaled(y, shift, x, out=y)
+
+    return shifted if shift else product
+
+
 class System:
     """`A x = b`, restated for the correction to `x0`, and scaled so that its residual has length 1.
 
     So every method starts from 0, and no square of a length leaves the range of the dtype.
-    `outcome` is set if there is nothing to iterate on.
+    `outcome` is set if there is nothing to iterate on. On the CPU, all but `b` and the solution
+    are bare arrays.
     """
 
     def __init__(
@@ -143,56 +156,59 @@ class System:
         x0 = None if x0 is None or is_mb else vector_of(op, "x0", x0, device, size)
         self.dtype = working_dtype(device, self.operator, b, x0, *self.preconditioners)
         self.b = b = b.astype(self.dtype, copy=False)
-        self.A = self.operator._product_in(self.dtype)
-        self.M = self.product(self.preconditioners[0]) if preconditioners else None
-        x0 = (self.M(b) if self.M else b) if is_mb else x0
+        self.A = _shifted(self.product(self.operator), shift)
+        m = self.preconditioners[0] if preconditioners else None
+        self.M = m and self.product(m)
+        x0 = (m._product_in(self.dtype)(b) if m else b) if is_mb else x0
         self._start = None if x0 is None else x0.astype(self.dtype)
-        residual = b if self._start is None else b - self.A(self._start)
-        if shift and self._start is not None:
-            residual = residual + shift * self._start
-        self.norm_of_b, self.scale = gathered(length(b), length(residual)).tolist()
+        side = bare(b)
+        residual = side if self._start is None else side - self.A(bare(self._start))
+        self.norm_of_b, self.scale = gathered(length(side), length(residual)).tolist()
         goal = max(atol, self.rtol * self.norm_of_b)
-        self.correction = creation.zeros(size, self.dtype, device=device)
+        self._correction = creation.zeros(size, self.dtype, device=device)
+        self.correction = bare(self._correction)
         self.outcome: Solution | None = None
         if self.norm_of_b == 0:
-            self.outcome = self.correction, 0
+            self.outcome = self._correction, 0
         elif not math.isfinite(self.scale + self.norm_of_b):
-            self.outcome = self.correction + math.nan, self.maxiter
+            self.outcome = self._correction + math.nan, self.maxiter
         elif self.scale <= goal:
             self.outcome = self.solution(), 0
         else:
             self.first_residual, self.goal = residual / self.scale, goal / self.scale
 
-    def product(self, operator: LinearOperator | None) -> Apply | None:
-        return None if operator is None else operator._product_in(self.dtype)
+    def product(self, operator: LinearOperator) -> Product:
+        if self.b.runtime.backend == "cpu":
+            return operator._bare_product_in(self.dtype)
+        return operator._product_in(self.dtype)
 
-    def preconditioned(self, x: Tensor) -> Tensor:
+    def preconditioned(self, x: State) -> State:
         """Without a preconditioner, it is `x` itself."""
         return self.M(x) if self.M else x
 
-    def zeros(self, count: int) -> list[Tensor]:
-        return [zeros_like(self.correction) for _ in range(count)]
+    def zeros(self, count: int) -> list[State]:
+        return [bare(creation.zeros_like(self._correction)) for _ in range(count)]
 
-    def scalars(self, *values: float, real: bool = False) -> list[Tensor]:
+    def scalars(self, *values: float, real: bool = False) -> list[State]:
         dtype = dt.real_dtype(self.dtype) if real else self.dtype
-        return [full((), value, dtype, device=self.b.device) for value in values]
+        return [bare(creation.full((), value, dtype, device=self.b.device)) for value in values]
 
-    def residual(self, out: Tensor) -> Tensor:
+    def residual(self, out: State) -> State:
         """The true one, of the correction so far."""
         return subtract(self.first_residual, self.A(self.correction), out=out)
 
     def solution(self) -> Tensor:
-        step = self.correction * self.scale
+        step = self._correction * self.scale
         return step if self._start is None else add(step, self._start, out=step)
 
-    def iterate(self, *steps: Callable[[], Tensor], breakdowns: Sequence[int] = ()) -> Solution:
-        """Take the steps in turn, reading what each returns: the residual's squared length.
+    def iterate(self, step: Callable[[], State], breakdowns: Sequence[int] = ()) -> Solution:
+        """Repeat the step, reading what it returns: the residual's squared length.
 
         With `breakdowns`, that heads a vector. If a later element is 0, its code is the `info`.
         """
-        repeated = [Repeated(step, may_capture=self.may_capture) for step in steps]
-        for step in itertools.islice(itertools.cycle(repeated), self.maxiter):
-            report = step().tolist()
+        repeated = Repeated(step, may_capture=self.may_capture)
+        for _ in range(self.maxiter):
+            report = repeated().tolist()
             squares, *pivots = report if breakdowns else [report]
             if self.callback is not None:
                 self.callback(self.solution())
@@ -205,7 +221,7 @@ class System:
         return self.solution(), self.maxiter
 
 
-def store(*pairs: tuple[Tensor, Tensor]) -> None:
+def store(*pairs: tuple[State, State]) -> None:
     """In place, since a graph cannot rebind a name."""
     for target, value in pairs:
         target[...] = value

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.tensor import TensorLike
 from numrpy.linalg.arguments import one_of
 from numrpy.linalg.status import LinAlgError
+from numrpy.sparse.linalg.bare import State, as_tensor, bare
 from numrpy.sparse.linalg.cycles import Cycles, Hint
 from numrpy.sparse.linalg.incomplete import iluk
 from numrpy.sparse.linalg.operators import LinearOperator
@@ -16,16 +17,15 @@ from numrpy.sparse.linalg.problem import (
     count_of,
     device_of,
     entries_of,
+    solver,
     vector_of,
 )
-from numrpy.sparse.linalg.vectors import (
-    inverse,
-    length,
-)
+from numrpy.sparse.linalg.vectors import inverse, length
 
 __all__ = ["adaptive_gmres", "gmres", "lgmres"]
 
 
+@solver
 def gmres(
     A: Any,
     b: TensorLike,
@@ -78,6 +78,7 @@ def _incomplete_factors(matrix: Any, most: int) -> Iterator[LinearOperator]:
                 raise
 
 
+@solver
 def adaptive_gmres(
     A: Any,
     b: TensorLike,
@@ -119,13 +120,14 @@ def adaptive_gmres(
 
 
 def _hint(system: System, pair: Sequence[Any]) -> Hint:
-    def checked(x: Any) -> Tensor:
+    def checked(x: Any) -> State:
         vector = vector_of("lgmres", "outer_v", x, system.b.device, system.size)
-        return vector.astype(system.dtype, copy=False)
+        return bare(vector.astype(system.dtype, copy=False))
 
     return checked(pair[0]), None if pair[1] is None else checked(pair[1])
 
 
+@solver
 def lgmres(
     A: Any,
     b: TensorLike,
@@ -168,8 +170,8 @@ def lgmres(
         )
         if not cycles.is_stuck:
             factor = inverse(length(correction))
-            image = cycles.image_of(y) * factor if store_outer_Av else None
-            outer.append((correction * factor, image))
+            image = as_tensor(cycles.image_of(y) * factor) if store_outer_Av else None
+            outer.append((as_tensor(correction * factor), image))
             del outer[: max(len(outer) - kept, 0)]
         if callback is not None:
             callback(system.solution())

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from numrpy.core.tensor import Tensor, TensorLike
+from numrpy.core.tensor import TensorLike
 from numrpy.errors import InvalidValueError
-from numrpy.ops.arithmetic import add
+from numrpy.sparse.linalg.bare import State, as_tensor, bare
 from numrpy.sparse.linalg.problem import (
     Callback,
     Solution,
@@ -13,10 +13,11 @@ from numrpy.sparse.linalg.problem import (
     device_of,
     entries_of,
     nonzero_diagonal,
+    solver,
     tolerance_of,
 )
 from numrpy.sparse.linalg.triangular import Sweep
-from numrpy.sparse.linalg.vectors import inner, plus_scaled
+from numrpy.sparse.linalg.vectors import add, inner, plus_scaled
 
 __all__ = ["jacobi", "sor"]
 
@@ -27,12 +28,12 @@ def _relaxation(op: str, omega: float) -> float:
     return float(omega)
 
 
-def _iterate(system: System, correct: Callable[[Tensor, Tensor], object]) -> Solution:
+def _iterate(system: System, correct: Callable[[State, State], object]) -> Solution:
     if system.outcome:
         return system.outcome
     r = system.first_residual.copy()
 
-    def step() -> Tensor:
+    def step() -> State:
         correct(system.correction, r)
         system.residual(out=r)
         return inner(r, r)
@@ -40,6 +41,7 @@ def _iterate(system: System, correct: Callable[[Tensor, Tensor], object]) -> Sol
     return system.iterate(step)
 
 
+@solver
 def jacobi(
     A: Any,
     b: TensorLike,
@@ -60,9 +62,10 @@ def jacobi(
     matrix = entries_of("jacobi", A, device_of("jacobi", A, b, x0))
     system = System("jacobi", matrix, b, x0, (rtol, atol, maxiter), callback)
     weights = _relaxation("jacobi", omega) / nonzero_diagonal("jacobi", matrix).astype(system.dtype)
-    return _iterate(system, lambda x, r: plus_scaled(x, weights, r, out=x))
+    return _iterate(system, lambda x, r: plus_scaled(x, bare(weights), r, out=x))
 
 
+@solver
 def sor(
     A: Any,
     b: TensorLike,
@@ -84,4 +87,4 @@ def sor(
     system = System("sor", matrix, b, x0, (rtol, atol, maxiter), callback)
     diagonal = nonzero_diagonal("sor", matrix).astype(system.dtype) / _relaxation("sor", omega)
     sweep = Sweep.of(matrix.astype(system.dtype, copy=False), diagonal, lower=True)
-    return _iterate(system, lambda x, r: add(x, sweep.solve(r), out=x))
+    return _iterate(system, lambda x, r: add(x, bare(sweep.solve(as_tensor(r))), out=x))

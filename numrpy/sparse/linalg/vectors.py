@@ -1,8 +1,13 @@
-"""The steps of a recurrence on vectors. Its scalars are 0-d tensors, which stay on the device."""
+"""The steps of a recurrence on vectors. Its scalars are 0-d, and stay on the device.
+
+Each takes tensors, or the CPU's bare arrays (`bare.py`).
+"""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy.core.op import Op, Signature
@@ -14,14 +19,12 @@ from numrpy.graph.fuse import fuse_once
 from numrpy.layout import Shape
 from numrpy.linalg.arguments import DTYPES
 from numrpy.linalg.vector_norms import euclidean_norm
-from numrpy.ops import reductions
-from numrpy.ops.arithmetic import multiply
+from numrpy.ops import arithmetic, elementary, joining, reductions
 from numrpy.ops.casting import ascontiguousarray
-from numrpy.ops.elementary import sqrt
-from numrpy.ops.inspection import finfo
-from numrpy.ops.joining import concat, stack
 from numrpy.ops.mapping import UNCHANGED, Elementwise
 from numrpy.ops.selection import where
+from numrpy.sparse.linalg import bare
+from numrpy.sparse.linalg.bare import State, either
 from numrpy.sparse.linalg.operators import Apply, conj
 
 __all__: list[str] = []
@@ -29,43 +32,72 @@ __all__: list[str] = []
 _PLAIN_CALLS = 2  # a graph costs about as much to make as this many calls
 
 
-def _update(name: str, formula: Callable[[Any, Any, Any], Any]) -> Elementwise:
-    """Of two vectors, and between them a factor: 0-d, or a third vector."""
-    return Elementwise(name, UNCHANGED, formula, fc=formula)
+class Update(Elementwise):
+    """Of two vectors, and between them a factor: a number, 0-d, or a third vector."""
+
+    def __init__(
+        self, name: str, formula: Callable[..., Any], on_arrays: Callable[..., Any]
+    ) -> None:
+        super().__init__(name, UNCHANGED, formula, fc=formula)
+        self.on_arrays = on_arrays
+
+    def __call__(self, y: State, factor: State, x: State, out: State = None) -> State:  # type: ignore[override]
+        if isinstance(y, Tensor):
+            return super().__call__(y, factor, x, out=out)
+        return self.on_arrays(y, factor, x, out)
 
 
-plus_scaled = _update("_plus_scaled", lambda y, factor, x: y + factor * x)
-minus_scaled = _update("_minus_scaled", lambda y, factor, x: y - factor * x)
+plus_scaled = Update("_plus_scaled", lambda y, factor, x: y + factor * x, bare.plus_scaled)
+minus_scaled = Update("_minus_scaled", lambda y, factor, x: y - factor * x, bare.minus_scaled)
 
 
 class Step(Op):
-    """An op that is its `formula`, unless a backend has a kernel. Its operands are not checked."""
+    """An op that is its `formula` on a GPU. Its operands are not checked."""
 
     def __init__(
         self,
         name: str,
         formula: Callable[..., Tensor],
+        on_arrays: Callable[..., Any],
         shape: Callable[..., Shape],
         *,
         real: bool = False,
     ) -> None:
         super().__init__(name, DTYPES)
-        self.decomposition, self._shape, self._is_real = formula, shape, real
+        self.decomposition, self.on_arrays = formula, on_arrays
+        self._shape, self._is_real = shape, real
 
     def rule(self, runtime: Runtime, *operands: Spec) -> Signature:
         dtype = dt.promote(x.dtype for x in operands)
         result = dt.real_dtype(dtype) if self._is_real else dtype
         return Signature(dtype, make_spec(runtime, result, self._shape(*operands)))
 
+    def __call__(self, *operands: State, **named: Any) -> State:
+        if isinstance(operands[0], Tensor):
+            return super().__call__(*operands, **named)
+        return self.on_arrays(*operands)
 
-def quotient(a: Tensor | float, b: Tensor) -> Tensor:
-    """0 where `b` is, so that a breakdown leaves the last iterate as it was."""
+
+add, subtract = either(arithmetic.add, np.add), either(arithmetic.subtract, np.subtract)
+multiply, sqrt = either(arithmetic.multiply, np.multiply), either(elementary.sqrt, np.sqrt)
+
+
+def _quotient(a: Tensor | float, b: Tensor) -> Tensor:
     return where(b == 0, 0, a / b)
+
+
+# 0 where the divisor is, so that a breakdown leaves the last iterate as it was.
+quotient = either(_quotient, bare.ratio)
+
+
+def fused(formula: Callable[..., State]) -> Callable[..., State]:
+    """One kernel on a GPU, for a formula in operators, `quotient` and `sqrt`."""
+    return either(fuse_once(formula), formula)
 
 
 def _twice_projected(rows: Tensor, w: Tensor, metric: Apply | None = None) -> Tensor:
     """Two passes of classical Gram-Schmidt leave `w` orthogonal to rounding, by whole products."""
-    parts = []
+    parts: list[Tensor] = []
     for _ in range(2):
         parts.append(inner(rows, metric(w) if metric else w))
         w -= parts[-1] @ rows
@@ -76,53 +108,66 @@ def _twice_projected(rows: Tensor, w: Tensor, metric: Apply | None = None) -> Te
 inner = Step(
     "_inner",
     fuse_once(lambda x, y: reductions.sum(conj(x) * y, axis=-1)),
+    bare.inner,
     lambda x, y: x.shape[:-1],
 )
 length = Step(
-    "_length", partial(euclidean_norm, axes=(0,), keepdims=False), lambda x: (), real=True
+    "_length",
+    partial(euclidean_norm, axes=(0,), keepdims=False),
+    bare.length,
+    lambda x: (),
+    real=True,
 )
-ratio = Step("_ratio", fuse_once(quotient), lambda a, b: a.shape or b.shape)
-gathered = Step("_gathered", lambda *scalars: stack(scalars), lambda *scalars: (len(scalars),))
+ratio = Step("_ratio", fuse_once(_quotient), bare.ratio, lambda a, b: a.shape or b.shape)
+inverse = Step(
+    "_inverse", fuse_once(lambda x: _quotient(1, x)), partial(bare.ratio, 1), lambda x: x.shape
+)
+gathered = Step(
+    "_gathered", lambda *xs: joining.stack(xs), lambda *xs: np.array(xs), lambda *xs: (len(xs),)
+)
 # The coordinates of a contiguous `w` in orthonormal rows. It leaves what remains in `w`, at least
 # as orthogonal to them as the modified Gram-Schmidt method does.
-project_out = Step("_project_out", _twice_projected, lambda rows, w: rows.shape[:1])
-inverse = Step("_inverse", fuse_once(lambda x: quotient(1, x)), lambda x: x.shape)
+project_out = Step(
+    "_project_out", _twice_projected, bare.project_out, lambda rows, w: rows.shape[:1]
+)
+signed_root = fused(lambda x: quotient(x, sqrt(abs(x))))
 
 
-def epsilon(x: Tensor) -> float:
-    return float(finfo(x.dtype).eps)
+def epsilon(x: State) -> float:
+    return float(np.finfo(x.dtype).eps)
 
 
-@fuse_once
-def _above_rounding(size: Tensor, removed: Tensor) -> Tensor:
-    return where(size <= epsilon(size) * removed, 0, size)
+@fused
+def _above_rounding(size: State, removed: State) -> State:
+    return size * ~(size <= epsilon(size) * removed)
 
 
 def extend_basis(
-    basis: Tensor, count: int, w: Tensor, metric: Apply | None = None, *, strictly: bool = True
-) -> Tensor:
+    basis: State, count: int, w: State, metric: Apply | None = None, *, strictly: bool = True
+) -> State:
     """Make row `count` the part of `w` that is orthogonal to the rows before it, of length 1.
 
     Returns the coordinates of `w` in those `count + 1` rows, and overwrites it. The new row and its
     coordinate are 0 if only rounding errors were left. GMRES need not do this `strictly`.
     """
-    rows, w = basis[:count], ascontiguousarray(w)
+    rows, w = basis[:count], w if isinstance(w, np.ndarray) else ascontiguousarray(w)
     coordinates = _twice_projected(rows, w, metric) if strictly else project_out(rows, w)
     size = sqrt(inner(w, metric(w)).real) if metric else length(w)
     size = _above_rounding(size, length(coordinates))
     multiply(w, inverse(size), out=basis[count])
-    return concat([coordinates, size.astype(w.dtype, copy=False)[None]])
+    joined = np.concatenate if isinstance(w, np.ndarray) else joining.concat
+    return joined([coordinates, size.astype(w.dtype, copy=False)[None]])
 
 
 class Repeated:
     """Work that updates tensors in place. Once it proves to recur, it becomes a graph if it may."""
 
-    def __init__(self, work: Callable[[], Tensor], *, may_capture: bool) -> None:
+    def __init__(self, work: Callable[[], State], *, may_capture: bool) -> None:
         self._work, self._may_capture = work, may_capture
         self._calls = 0
         self._graph: Graph | None = None
 
-    def __call__(self) -> Tensor:
+    def __call__(self) -> State:
         self._calls += 1
         if self._graph is not None:
             self._graph.replay()
@@ -130,4 +175,4 @@ class Repeated:
             self._graph = capture(self._work)
         else:
             return self._work()
-        return self._graph.outputs  # type: ignore[no-any-return]
+        return self._graph.outputs
