@@ -1,29 +1,7 @@
-// The frame around a kernel that both GPUs share (numrpy/backends/gpu/portable.py): the few
-// built-ins of WGSL that it uses, and a class whose members are its functions and private variables.
-using Real = ${"float" if real == "f32" else "double"};
-$if is_complex
-struct alignas(2 * sizeof(Real)) Number {
-  Real x, y;
-  Number() = default;
-  __device__ Number(Real x, Real y) : x(x), y(y) {}
-  __device__ Number operator+(Number b) const { return {x + b.x, y + b.y}; }
-  __device__ Number operator-(Number b) const { return {x - b.x, y - b.y}; }
-  __device__ Number operator-() const { return {-x, -y}; }
-  __device__ Number operator*(Real b) const { return {x * b, y * b}; }
-  __device__ Number operator/(Real b) const { return {x / b, y / b}; }
-  __device__ void operator+=(Number b) { *this = *this + b; }
-};
-$else
-using Number = Real;
-$end
-$include interface.cuh
+// The frame around a kernel that both GPUs share (numrpy/backends/gpu/portable.py): a class whose
+// members are its functions and private variables.
+$include wgsl_terms.cuh
 
-template <class T>
-__device__ inline T select(T if_false, T if_true, bool condition) {
-  return condition ? if_true : if_false;
-}
-__device__ inline void workgroupBarrier() { __syncthreads(); }
-__device__ inline void storageBarrier() { __syncthreads(); }
 __device__ inline u32 atomicLoad(const u32* cell) { return *cell; }
 __device__ inline void atomicStore(u32* cell, u32 value) { *cell = value; }
 

@@ -1,30 +1,10 @@
 // The frame around a step of a blocked algorithm (numrpy/backends/gpu/steps.py), as `step.wgsl`
 // is on WebGPU. The step's functions become the members of one class.
-using Real = ${"double" if double else "float"};
-$if is_complex
-struct alignas(2 * sizeof(Real)) Number {
-  Real x, y;
-  Number() = default;
-  __device__ Number(Real x, Real y) : x(x), y(y) {}
-  __device__ Number operator+(Number b) const { return {x + b.x, y + b.y}; }
-  __device__ Number operator-(Number b) const { return {x - b.x, y - b.y}; }
-  __device__ Number operator-() const { return {-x, -y}; }
-  __device__ void operator+=(Number b) { *this = *this + b; }
-};
-$else
-using Number = Real;
-$end
-$include interface.cuh
+$include wgsl_terms.cuh
 
 using Key = ${"u64" if double else "u32"};
 struct alignas(16) Quad { Number lanes[4]; };
 
-template <class T>
-__device__ inline T select(T if_false, T if_true, bool condition) {
-  return condition ? if_true : if_false;
-}
-__device__ inline void workgroupBarrier() { __syncthreads(); }
-__device__ inline void storageBarrier() { __syncthreads(); }
 __device__ inline Key bits_of(Real x) { return bit_cast<Key>(x); }
 __device__ inline Real divide(Real a, Real b) { return a / b; }
 __device__ inline Real square_root(Real x) { return sqrt(x); }

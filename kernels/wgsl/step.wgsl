@@ -1,12 +1,8 @@
 // The frame around a step of a blocked algorithm (numrpy/backends/gpu/steps.py): whatever its
 // arithmetic and its blocks need from outside the part of WGSL that both GPUs share.
-$include interface.wgsl
+$include invocation.wgsl
 
-alias Real = ${"f64" if double else "f32"};
-alias Number = ${"vec2<Real>" if is_complex else "Real"};
 alias Key = ${"u64" if double else "u32"};
-
-var<private> thread: u32;
 
 fn bits_of(x: Real) -> Key { return bitcast<Key>(x); }
 fn hidden(x: Real) -> Real { return bitcast<Real>(bits_of(x) ^ Key(params.zero)); }
@@ -76,11 +72,3 @@ $end
 $for position, size in enumerate(sizes)
 fn ${size}() -> u32 { return params.sizes${position // 4}_word${position % 4}; }
 $end
-
-${body}
-
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) index: u32) {
-  thread = index;
-  if (group_index(id) < params.groups) { run(group_index(id)); }
-}

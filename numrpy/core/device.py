@@ -6,10 +6,10 @@ import dataclasses
 import importlib
 import os
 import re
-import threading
 from contextvars import ContextVar
 from typing import Protocol, TypeAlias, cast
 
+from numrpy.core.locks import lasting_lock
 from numrpy.core.runtime import Runtime
 from numrpy.errors import DeviceUnavailableError, UnknownDeviceError
 
@@ -77,7 +77,7 @@ DeviceLike: TypeAlias = Device | str
 
 _defaults: ContextVar[tuple[Runtime, ...]] = ContextVar("default_devices", default=())
 _runtimes: dict[str, Runtime] = {}  # by every name that has been asked for
-_opening = threading.RLock()
+_opening = lasting_lock()
 
 
 def _discover(backend: str) -> list[bool]:

@@ -73,6 +73,10 @@ class Runtime(ABC):
     def empty(self, spec: Spec) -> Tensor:
         """A tensor in fresh memory. `spec` is dense."""
 
+    def zeroed(self, spec: Spec) -> Tensor | None:
+        """`empty` with every byte 0, on a device that has such memory for less than a fill."""
+        return None
+
     @abstractmethod
     def view(self, base: Tensor, spec: Spec, offset: int) -> Tensor:
         """A tensor in the memory of `base`, starting `offset` bytes into its storage."""
@@ -83,7 +87,7 @@ class Runtime(ABC):
 
     @abstractmethod
     def to_host(self, tensor: Tensor) -> Array:
-        """The values of a dense tensor, once the work that writes them is done."""
+        """The values of a dense tensor, once queued work is done. It raises for a bad index."""
 
     @abstractmethod
     def address(self, tensor: Tensor) -> tuple[object, int]:
@@ -91,7 +95,7 @@ class Runtime(ABC):
 
     @abstractmethod
     def synchronize(self) -> None:
-        """Wait for all queued work. Like `to_host`, it raises for a bad index that work found."""
+        """Wait for all queued work, and raise for a bad index that it found."""
 
     @abstractmethod
     def describe(self) -> dict[str, str]:

@@ -103,7 +103,7 @@ class Tensor:
 
     @property
     def strides(self) -> tuple[int, ...]:
-        """In bytes."""
+        """The steps along each axis, in bytes."""
         return tuple(stride * self.itemsize for stride in self._spec.strides)
 
     @property
@@ -112,6 +112,7 @@ class Tensor:
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return self._spec.size
 
     @property
@@ -132,14 +133,17 @@ class Tensor:
 
     @property
     def runtime(self) -> Runtime:
+        """The handle of its device."""
         return self._spec.runtime
 
     @property
     def T(self) -> Tensor:
+        """A view with the axes reversed."""
         return self.transpose()
 
     @property
     def mT(self) -> Tensor:
+        """A view with the last two axes exchanged."""
         return nr.matrix_transpose(self)
 
     @property

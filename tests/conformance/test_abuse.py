@@ -1,4 +1,4 @@
-"""Memory that runs out, endless new shapes, crowds of threads, Ctrl-C and sudden exits."""
+"""Memory that runs out, endless new shapes, crowds of threads, forks, Ctrl-C and sudden exits."""
 
 import gc
 import sys
@@ -136,6 +136,59 @@ def test_eight_threads_plan_upload_write_and_read_at_once(device):
     finally:
         sys.setswitchinterval(interval)
     assert (shared.numpy() == 40).all()
+
+
+def test_eight_threads_pass_tensors_between_their_streams(device):
+    size = 2**22 if device.backend == "cuda" else 2**8
+    handed, rounds, turn = [None] * 8, 6, threading.Barrier(8, timeout=120)
+
+    def work(number):
+        with nr.device(device), nr.Stream():
+            x = nr.full(size, number, dtype=nr.int32)
+            for _ in range(rounds):
+                x += 1
+                handed[number] = x
+                turn.wait()
+                x = handed[number - 1] * 2  # and its maker lets go of it, with this still queued
+                turn.wait()
+            return x.min().item(), x.max().item()
+
+    with ThreadPoolExecutor(8) as pool:
+        got = list(pool.map(work, range(8)))
+    assert got == [(((number - rounds) % 8 + 2 << rounds) - 2,) * 2 for number in range(8)]
+
+
+def test_use_after_fork_is_an_error(gpu):
+    """Even if another thread was at work just then, and the child leaves as a script does."""
+    code = """
+        import os, signal, sys, threading, numrpy as nr
+        x, places = nr.ones(3) + 1, nr.asarray([0])
+        graph = nr.capture(lambda x: x[places], x)
+        graph(x).numpy()
+        runtime, turn = x.runtime, threading.Barrier(2)
+        busy = runtime.capturing if runtime.backend == "cuda" else runtime.recorder.lock
+
+        def hold():
+            with busy, runtime.index_log._lock:
+                turn.wait(), turn.wait()
+
+        threading.Thread(target=hold).start()
+        turn.wait()
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            uses = [x.numpy, graph.replay, nr.synchronize, lambda: x + 1, lambda: nr.zeros(999)]
+            uses += [lambda: x[places], lambda: nr.take(x, [0, 1]), lambda: nr.asarray([1, 2])]
+            for use in uses:
+                try:
+                    use()
+                except nr.DeviceUnavailableError as error:
+                    print(error)
+            sys.exit(3)
+        turn.wait()
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), x.tolist())
+    """
+    output = run_python(code, NUMRPY_DEVICE=str(gpu))
+    assert output.count("spawn") == 8 and output.endswith("\n3 [2.0, 2.0, 2.0]\n")
 
 
 def test_ctrl_c_spoils_no_finished_result(device):

@@ -1,6 +1,7 @@
 """Seeded programs of ops, views and writes, run side by side with NumPy.
 
-Every value is an `int32`, whose arithmetic wraps, so each step has one right answer.
+A program's values have one integer dtype, whose arithmetic wraps, so each step has one right
+answer. On WebGPU the narrow ones share a word with their neighbours.
 """
 
 import numpy as np
@@ -10,6 +11,7 @@ import numrpy as nr
 from tests.support.compare import assert_same_bits
 
 STEPS, LIVE = 120, 6
+DTYPES = [nr.int32, nr.int8, nr.int16]
 
 
 def _slices(rng, shape):
@@ -38,7 +40,7 @@ def _indices(rng, size):
 
 
 def fresh(xp, rng, x, y):
-    return xp.asarray(rng.integers(-99, 99, rng.integers(1, 50, 2), dtype=np.int32))
+    return xp.asarray(rng.integers(-99, 99, rng.integers(1, 50, 2), dtype=x.dtype))
 
 
 def sliced(xp, rng, x, y):
@@ -64,7 +66,15 @@ def chosen(xp, rng, x, y):
 
 
 def reduced(xp, rng, x, y):
-    return x - xp.sum(x, axis=int(rng.integers(2)), dtype=xp.int32, keepdims=True)
+    return x - xp.sum(x, axis=int(rng.integers(2)), dtype=x.dtype, keepdims=True)
+
+
+def scanned(xp, rng, x, y):
+    return xp.cumsum(x, axis=int(rng.integers(2)), dtype=x.dtype)
+
+
+def ordered(xp, rng, x, y):
+    return xp.sort(x, axis=int(rng.integers(2)))
 
 
 def multiplied(xp, rng, x, y):
@@ -112,13 +122,14 @@ def scattered(xp, rng, x, y):
 
 
 KINDS = [fresh, fresh, sliced, sliced, transposed, reshaped, arithmetic, chosen, reduced]
-KINDS += [multiplied, gathered, joined, assigned, filled, updated, into_out, masked, scattered]
+KINDS += [scanned, ordered, multiplied, gathered, joined]
+KINDS += [assigned, filled, updated, into_out, masked, scattered]
 
 
 def run(xp, seed, kinds=KINDS):
     """Every matrix that the program made, as it is at the end."""
     rng = np.random.default_rng(seed)
-    made = [fresh(xp, rng, None, None)]
+    made = [fresh(xp, rng, np.zeros((), DTYPES[seed % len(DTYPES)]), None)]
     for _ in range(STEPS):
         x, y = (made[-1 - rng.integers(min(len(made), LIVE))] for _ in range(2))
         if (result := kinds[rng.integers(len(kinds))](xp, rng, x, y)) is not None:
@@ -127,7 +138,7 @@ def run(xp, seed, kinds=KINDS):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.hardware) for seed in range(2, 12))]
+    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.hardware) for seed in range(2, 18))]
 )
 def test_a_program_agrees_with_numpy(device, seed):
     for got, expected in zip(run(nr, seed), run(np, seed), strict=True):

@@ -46,7 +46,8 @@ class Expected:
         ulp = np.ldexp(np.longdouble(float(info.eps)), np.frexp(size)[1] - 1)
         allowed = self.ulps * ulp + self.slack
         if may_flush:
-            allowed = allowed + 2 * float(info.smallest_normal) * (np.abs(value) < 2.0**-125)
+            tiny = 2 * float(info.smallest_normal)
+            allowed = allowed + tiny * (np.abs(value) < tiny)
         if dtype not in COMPLEX:
             wrong = _differs(actual, value, allowed, dtype)
             both_zero = (actual == 0) & (value == 0) & self.signed_zeros

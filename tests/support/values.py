@@ -1,9 +1,12 @@
 """Test data for every dtype, and the layouts to put it in."""
 
+import functools
+
 import ml_dtypes
 import numpy as np
 
 import numrpy as nr
+from tests.support.narrow import has_64_bits
 
 INTEGERS = [getattr(nr, f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FP8 = [nr.float8_e4m3fn, nr.float8_e5m2]
@@ -89,16 +92,42 @@ def every_value(dtype):
     return np.arange(1 << 8 * dtype.itemsize).astype(f"u{dtype.itemsize}").view(dtype)
 
 
+@functools.cache
+def _driver_flushes_float64(name):
+    """Asked of the driver itself, by a shader of our own. Mesa 26's software adapter does."""
+    gpu = nr.empty(0, device=name).runtime._device
+    code = """
+        @group(0) @binding(0) var<storage, read_write> x: array<f64>;
+        @compute @workgroup_size(1) fn main() { x[0] += x[1]; }
+    """
+    stage = {"module": gpu.create_shader_module(code=code), "entry_point": "main"}
+    pipeline = gpu.create_compute_pipeline(layout="auto", compute=stage)
+    x = gpu.create_buffer_with_data(data=np.full(2, 1e-310), usage="STORAGE|COPY_SRC")
+    entries, encoder = [{"binding": 0, "resource": {"buffer": x}}], gpu.create_command_encoder()
+    work = encoder.begin_compute_pass()
+    work.set_pipeline(pipeline)
+    work.set_bind_group(
+        0, gpu.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+    )
+    work.dispatch_workgroups(1)
+    work.end()
+    gpu.queue.submit([encoder.finish()])
+    return np.frombuffer(gpu.queue.read_buffer(x))[0] == 0
+
+
 def flushes(device, dtype):
-    """Whether the device may take this dtype's subnormals, being float32's, as zero."""
+    """Whether the device may take this dtype's subnormals as zero."""
+    if device.backend == "webgpu" and dtype in (nr.float64, nr.complex128):
+        return has_64_bits(device) and _driver_flushes_float64(str(device))
     return device.backend == "webgpu" and dtype in (nr.float32, nr.bfloat16, nr.complex64)
 
 
 def without_subnormals(x):
     if x.dtype in COMPLEX:
         return _complex(without_subnormals(x.real), without_subnormals(x.imag), x.dtype)
-    tiny = quietly(lambda: np.abs(x.astype(np.float32)) < np.finfo(np.float32).smallest_normal)
-    return np.where(tiny, to_dtype(np.copysign(0, to_dtype(x, np.float32)), x.dtype), x)
+    wide = to_dtype(x, np.float64 if x.dtype == nr.float64 else np.float32)
+    tiny = quietly(lambda: np.abs(wide) < np.finfo(wide.dtype).smallest_normal)
+    return np.where(tiny, to_dtype(np.copysign(0, wide), x.dtype), x)
 
 
 def _inside(x, pad, step):

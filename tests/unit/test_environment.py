@@ -1,4 +1,6 @@
-"""What numrpy does when libraries, drivers or features are missing, and after a fork."""
+"""What numrpy does when libraries, drivers or features are missing."""
+
+from pathlib import Path
 
 from tests.support.process import run_python
 
@@ -67,25 +69,18 @@ def test_an_adapter_without_64_bit_features(webgpu):
     assert output.split() == ["int32"] * 2 + ["float32"] * 4 + ["complex64", "int32"]
 
 
-def test_use_after_fork_is_an_error(gpu):
+def test_a_slice_of_the_suite_on_the_weakest_adapter(webgpu):
+    """Functions that make indices or counts, or fill bindings or workgroup memory."""
+    names = "argmax argsort unique_all histogram linalg.solve nn.layer_norm".split()
+    chosen = " or ".join(f"-{name}-{dtype}" for name in names for dtype in ("float32", "int64"))
+    arguments = ["tests/conformance/test_cases.py::test_values", "-k", chosen, "--everything"]
     output = run_python(
-        """
-        import os, numrpy as nr
-        x = nr.ones(3) + 1
-        if (child := os.fork()) == 0:
-            for use in (lambda: x + 1, x.numpy, lambda: nr.zeros(999)):
-                try:
-                    use()
-                except nr.DeviceUnavailableError as error:
-                    print(error, flush=True)
-            os._exit(0)
-        os.waitpid(child, 0)
-        print(x.tolist())
-        x + 1  # work that is still queued at exit
-        """,
-        NUMRPY_DEVICE=str(gpu),
+        "import sys, pytest; print('status', int(pytest.main(sys.argv[1:])))",
+        *[*arguments, "-p", "no:cacheprovider", "--devices", webgpu],
+        cwd=Path(__file__).parents[2],
+        NUMRPY_WEBGPU_FEATURES="none",
     )
-    assert output.count("spawn") == 3 and "[2.0, 2.0, 2.0]" in output
+    assert output.endswith("status 0\n"), output
 
 
 def test_an_older_generation_can_be_forced(cuda):

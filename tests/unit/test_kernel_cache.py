@@ -1,6 +1,8 @@
 """The kernel cache on disk."""
 
+import errno
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
@@ -37,6 +39,25 @@ def test_a_damaged_entry_is_rebuilt(folder, damage):
 def test_a_cache_that_cannot_be_written_is_passed_over(folder):
     folder.write_text("a file in the folder's place")
     assert cache.cached("key", lambda: b"built") == b"built"
+
+
+@pytest.mark.parametrize("step", ["tempfile.mkstemp", "os.replace"])
+def test_a_read_only_cache_is_still_read(folder, monkeypatch, step):
+    """The error is made here, since permissions do not bind root."""
+    cache.cached("old", lambda: b"kept")
+    monkeypatch.setattr(step, Mock(side_effect=OSError(errno.EROFS, "Read-only file system")))
+    assert [cache.cached(key, lambda: b"built") for key in ("old", "new")] == [b"kept", b"built"]
+    assert len(list(folder.iterdir())) == 1
+
+
+def test_a_card_computes_past_a_damaged_cache(cuda, folder):
+    code = "import numrpy as nr; print(nr.arange(5).sum().item())"
+    assert run_python(code, NUMRPY_DEVICE=str(cuda)) == "10\n"
+    entries = {entry: entry.read_bytes() for entry in folder.iterdir()}
+    for entry, data in entries.items():
+        entry.write_bytes(data[:100] + bytes(len(data) - 100))
+    assert run_python(code, NUMRPY_DEVICE=str(cuda)) == "10\n"
+    assert entries and all(any(entry.read_bytes()[100:]) for entry in entries)
 
 
 def test_processes_share_it(folder):

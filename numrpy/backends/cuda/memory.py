@@ -70,7 +70,9 @@ class Storage:
 
     def __del__(self) -> None:
         self.stats.bytes_in_use -= self.nbytes
-        if self.lent and not fork_guard.forked:
+        if fork_guard.forked:
+            return
+        if self.lent:
             self.memory.device.synchronize()
         elif self.sole_user is not self.home:
             with self.memory.device:

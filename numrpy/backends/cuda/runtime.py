@@ -18,6 +18,7 @@ from numrpy.backends.gpu import transfer
 from numrpy.backends.gpu.kernel import GpuRuntime, Kernel, Program
 from numrpy.core.device import Device
 from numrpy.core.dlpack import ExchangeError
+from numrpy.core.locks import lasting_lock
 from numrpy.core.op import Launch
 from numrpy.core.recording import recording_on, refuse_host_read
 from numrpy.core.runtime import Array, Queue
@@ -65,7 +66,7 @@ class CudaRuntime(GpuRuntime):
         self.per_thread = threading.local()  # library handles
         self.index_log = CudaIndexLog(self)
         self.idle_streams: list[Any] = []
-        self.capturing = threading.RLock()  # waiting for the device would end a capture
+        self.capturing = lasting_lock()  # waiting for the device would end a capture
         self._modules: dict[tuple[Program, int, int], tuple[Any, Any]] = {}
 
     def is_current(self) -> bool:

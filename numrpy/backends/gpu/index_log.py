@@ -8,12 +8,12 @@ claims the device's log. The runtime calls `raise_pending` after each read and `
 from __future__ import annotations
 
 import struct
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numrpy import dtypes as dt
+from numrpy.core.locks import lasting_lock
 from numrpy.dtypes import DType
 from numrpy.ops.bounds import bad_index
 
@@ -38,7 +38,7 @@ class IndexLog(ABC):
     port: Port
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = lasting_lock()
         self._checks: list[tuple[str, bool, bool]] = []  # op, signed, wraps
         self._argument: Any = None
 

@@ -22,6 +22,7 @@ from numrpy.dtypes import DType
 from numrpy.errors import ShapeError
 from numrpy.layout import ceil_div, reshape_strides
 from numrpy.ops.casting import copy
+from numrpy.scalar import codec
 
 __all__: list[str] = []
 
@@ -127,6 +128,7 @@ class Step:
         immediates += [f"sizes{i}" for i in range(ceil_div(len(self._sizes), 4))]
         ports += [Port(name, _FOUR_WORDS, "immediate") for name in immediates]
         slots: dict[str, Any] = {
+            "real": codec.value_type(dt.real_dtype(dtype)).name,
             "double": dtype in dt.WIDE,
             "is_complex": dtype in dt.COMPLEX,
             "panel": PANEL,

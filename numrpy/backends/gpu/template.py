@@ -8,18 +8,21 @@ come from the kernel files alone: a slot's value is inserted as text and never e
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
-from importlib import resources
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
 __all__: list[str] = []
 
+_PACKAGE = Path(__file__).parents[2]
+# Installed, the kernels lie inside the package. In a checkout they lie beside it.
+_KERNELS = (_PACKAGE if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent) / "kernels"
 _DIRECTIVE = re.compile(r"\s*\$(if|elif|else|for|end|include)\b *(.*)")
 _SLOT = re.compile(r"\$\{(.+?)\}")
 
 
 def _statements(folder: str, file: str, depth: int = 0) -> Iterator[str]:
-    text = resources.files("numrpy.kernels").joinpath(folder, file).read_text("utf-8")
+    text = (_KERNELS / folder / file).read_text("utf-8")
     for line in text.splitlines():
         keyword, rest = match.groups() if (match := _DIRECTIVE.fullmatch(line)) else ("", "")
         depth -= keyword in ("elif", "else", "end")

@@ -27,7 +27,15 @@ _DEFAULT_LIMITS = {
 }
 
 
+def _leave_out_opengl() -> None:
+    """Its adapters are of no use here, and Mesa's OpenGL crashes a forked child as that exits."""
+    from wgpu.backends.wgpu_native.extras import set_instance_extras
+
+    set_instance_extras(backends=["Primary"])
+
+
 def _enumerate() -> list[Any]:
+    is_first_user = "wgpu" not in sys.modules  # another may need OpenGL to draw
     try:
         import wgpu
     except ImportError as error:
@@ -39,6 +47,8 @@ def _enumerate() -> list[Any]:
     if headless:
         os.environ["XDG_RUNTIME_DIR"] = tempfile.gettempdir()
     try:
+        if is_first_user:
+            _leave_out_opengl()
         return list(wgpu.gpu.enumerate_adapters_sync())
     finally:
         if headless:

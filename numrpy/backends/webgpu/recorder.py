@@ -1,6 +1,5 @@
 """Batches dispatches into one submission, since a submission costs ten times a dispatch."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from numrpy.backends.webgpu.adapters import fork_guard
 from numrpy.backends.webgpu.compiler import Pipeline
 from numrpy.backends.webgpu.interrupts import uninterrupted
 from numrpy.backends.webgpu.windows import Window
+from numrpy.core.locks import lasting_lock
 
 __all__: list[str] = []
 
@@ -28,7 +28,7 @@ class Recorder:
     """Keeps one compute pass open. Each dispatch's parameters get a slice of one uniform buffer."""
 
     def __init__(self, device: Any) -> None:
-        self.lock = threading.RLock()
+        self.lock = lasting_lock()
         self._device = device
         self._uniforms = device.create_buffer(size=_PARAMETER_BYTES, usage="UNIFORM|COPY_DST")
         self._parameters = bytearray(_PARAMETER_BYTES)
