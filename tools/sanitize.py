@@ -7,11 +7,11 @@ Each run is a process of its own. A full run also fails if some `.cu` file was n
 """
 
 import argparse
+import faulthandler
 import itertools
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -62,22 +62,18 @@ def sanitize(run: Run, timeout: float) -> tuple[bool, list[str]]:
     """Whether the run was clean, and the files that it launched. It prints its outcome."""
     command = ["compute-sanitizer", "--tool", run.tool, *TOOLS[run.tool], "--error-exitcode", "9"]
     command += ["--print-limit", "4", "--show-backtrace", "no", "--report-api-errors", "no"]
-    command += [sys.executable, "-m", "tools.sanitize", "--here", run.workload]
+    command += [
+        sys.executable,
+        "-m",
+        "tools.sanitize",
+        "--here",
+        f"--timeout={timeout}",
+        run.workload,
+    ]
     start = time.monotonic()
-    with subprocess.Popen(
-        command,
-        cwd=ROOT,
-        env=os.environ | {"NUMRPY_CUDA_ARCH": run.generation, "OMP_NUM_THREADS": "1"},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        start_new_session=True,  # so that a timeout ends the sanitizer's child too
-    ) as process:
-        try:
-            output = process.communicate(timeout=timeout)[0]
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            output = f"timed out\n{process.communicate()[0]}"
+    environment = os.environ | {"NUMRPY_CUDA_ARCH": run.generation, "OMP_NUM_THREADS": "1"}
+    process = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    output = process.stdout + process.stderr
     launched = re.search(r"^launched: (.*)", output, re.MULTILINE)
     is_clean = process.returncode == 0 and launched is not None
     name = f"{run.tool} {run.workload}" + f" as sm_{run.generation}" * bool(run.generation)
@@ -101,6 +97,7 @@ def main() -> int:
     if unknown := set(options.workloads) - set(WORKLOADS):
         parser.error(f"there is no workload {unknown.pop()!r}")
     if options.here:
+        faulthandler.dump_traceback_later(options.timeout, exit=True)
         run_here(*options.workloads)
         return 0
     if shutil.which("compute-sanitizer") is None:

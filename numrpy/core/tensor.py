@@ -257,7 +257,11 @@ class Tensor:
         """The same bytes as another dtype. A change of size rescales the last axis."""
         return nr.ops.views.reinterpret(self, dtype)
 
-    copy, astype, squeeze, swapaxes = map(_method, ("copy", "astype", "squeeze", "swapaxes"))
+    def astype(self, dtype: DTypeLike, **options: Any) -> Tensor:
+        """`numrpy.astype` of this tensor."""
+        return nr.astype(self, dtype, **options)
+
+    copy, squeeze, swapaxes = map(_method, ("copy", "squeeze", "swapaxes"))
     sum, prod, mean, var, std = map(_method, ("sum", "prod", "mean", "var", "std"))
     max, min, argmax, argmin = map(_method, ("max", "min", "argmax", "argmin"))
     any, all, clip, round, conj = map(_method, ("any", "all", "clip", "round", "conj"))

@@ -22,7 +22,6 @@ def test_a_workload_makes_valid_calls(name):
         ("echo launched: map", [], 1, "never launched: add_positions"),
         ("echo Invalid write; echo launched: map; exit 9", ["scans"], 1, "Invalid write"),
         ("true", ["scans"], 1, "0 of 2 runs are clean"),
-        ("while true; do :; done", ["--timeout", "0.1", "scans"], 1, "timed out"),
     ],
 )
 def test_the_verdict(tmp_path, monkeypatch, capsys, script, arguments, status, printed):
