@@ -207,9 +207,14 @@ class SparseArray(Methods):
     def copy(self) -> Self:
         return self._like(self._values.copy())
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Self:
+    def astype(self, dtype: DTypeLike, casting: Any = "unsafe", copy: bool = True) -> Self:
         """Duplicates are summed first if the dtype changes, as in SciPy."""
-        if self._values.runtime.resolve_dtype("astype", dtype) == self.dtype:
+        dtype = self._values.runtime.resolve_dtype("astype", dtype)
+        if not np.can_cast(self.dtype, dtype, casting):
+            raise InvalidTypeError(
+                f"astype: {self.dtype} to {dtype} is not {casting!r}; omit casting"
+            )
+        if dtype == self.dtype:
             return self.copy() if copy else self
         source = self._canonical()
         return source._like(source._values.astype(dtype))
@@ -266,12 +271,22 @@ class SparseArray(Methods):
     def tocoo(self, copy: bool = False) -> SparseArray:
         return self.asformat("coo", copy)
 
-    def toarray(self) -> Tensor:
-        """The dense tensor, on the same device."""
+    def toarray(self, order: str | None = None, out: Tensor | None = None) -> Tensor:
+        """The dense tensor, on the same device: by columns for `order="F"`, or in `out`."""
+        if order not in (None, "C", "F") or (order and out is not None):
+            raise InvalidValueError(f"toarray: order is {order!r}; give 'C' or 'F', or else an out")
+        if order == "F":
+            return self.T.toarray().T
+        if out is not None and not (
+            isinstance(out, Tensor) and (out.shape, out.dtype) == (self._shape, self.dtype)
+        ):
+            raise InvalidValueError(f"toarray: out must be a {self.dtype} tensor of {self._shape}")
         dense, source = zeros(self._shape, self.dtype, device=self.device), self._canonical()
         if source.nnz:
             dense[source.coords] = source._values
-        return dense
+        if out is not None:
+            out[...] = dense
+        return dense if out is None else out
 
     todense = toarray
 

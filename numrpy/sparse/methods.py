@@ -20,7 +20,7 @@ def _method(module: str, name: str, *leading: Any, reflected: bool = False) -> C
             return found[0](*args, self)
         return found[0](*leading, self, *args, **kwargs)
 
-    method.__name__, method.__doc__ = name, f"`numrpy.sparse.{module}.{name}` of this array."
+    method.__name__, method.__doc__ = name, "As in `scipy.sparse`."
     return method
 
 
@@ -55,7 +55,7 @@ class Methods:
     __imul__ = _method("arithmetic", "in_place", "multiply")
     __itruediv__ = _method("arithmetic", "in_place", "divide")
     __pow__ = power = _method("arithmetic", "power")
-    dot, multiply = __matmul__, __mul__
+    dot, multiply = _method("products", "dot"), __mul__
 
     __lt__, __le__, __gt__, __ge__ = map(_paired, "less less_equal greater greater_equal".split())
     __eq__, __ne__ = map(_paired, ("equal", "not_equal"))
@@ -64,6 +64,9 @@ class Methods:
 
     __neg__, __pos__, __abs__ = map(_of_values, ("negative", "positive", "abs"))
     sqrt, sign, expm1, log1p, tanh = map(_of_values, "sqrt sign expm1 log1p tanh".split())
+    sin, sinh, tan, ceil, floor, trunc = map(_of_values, "sin sinh tan ceil floor trunc".split())
+    arcsin, arcsinh, arctan, arctanh = map(_of_values, "asin asinh atan atanh".split())
+    rint, deg2rad, rad2deg = map(_of_values, ("round", "deg2rad", "rad2deg"))
     conj = conjugate = _method("arithmetic", "conjugate")
     real, imag = property(_of_values("real")), property(_of_values("imag"))
 
@@ -72,7 +75,9 @@ class Methods:
     count_nonzero = _method("reductions", "count_nonzero")
     nonzero = _method("reductions", "nonzero")
     diagonal, trace = _method("bands", "diagonal"), _method("bands", "trace")
-    has_full_diagonal = property(_method("bands", "has_full_diagonal"))
+    has_full_diagonal = property(
+        _method("bands", "has_full_diagonal"), doc="Whether every (i, i) is stored, even as a zero."
+    )
 
     __getitem__, __iter__ = _method("indexing", "getitem"), _method("indexing", "rows_of")
     __reduce__ = _method("pickling", "reduce")

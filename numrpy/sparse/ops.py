@@ -10,9 +10,9 @@ from numrpy.core.runtime import Runtime
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
-from numrpy.ops.arithmetic import conj
 from numrpy.ops.creation import arange
 from numrpy.ops.gather import take
+from numrpy.ops.products import conjugated
 from numrpy.ops.searching import searchsorted
 from numrpy.ops.sorting import argsort, sort_with_indices
 
@@ -56,10 +56,6 @@ transposed_product = TransposedProduct("_sparse_transposed_product")
 sampled_product = SampledProduct("_sparse_sampled_product")
 
 
-def _conj(x: Tensor) -> Tensor:
-    return conj(x) if x.dtype in dt.COMPLEX else x
-
-
 def _columns(call: Call) -> int:
     return call.operands[3].shape[0]  # type: ignore[no-any-return]
 
@@ -68,22 +64,22 @@ multilinear(
     product.name,
     None,
     None,
-    lambda g, a, b, d: sampled_product(a, b, g, _conj(d)),
-    lambda g, a, b, c, call: transposed_product(a, b, _conj(c), g, columns=_columns(call)),
+    lambda g, a, b, d: sampled_product(a, b, g, conjugated(d)),
+    lambda g, a, b, c, call: transposed_product(a, b, conjugated(c), g, columns=_columns(call)),
 )
 multilinear(
     transposed_product.name,
     None,
     None,
-    lambda g, a, b, d: sampled_product(a, b, _conj(d), g),
-    lambda g, a, b, c: product(a, b, _conj(c), g),
+    lambda g, a, b, d: sampled_product(a, b, conjugated(d), g),
+    lambda g, a, b, c: product(a, b, conjugated(c), g),
 )
 multilinear(
     sampled_product.name,
     None,
     None,
-    lambda g, a, b, d: product(a, b, g, _conj(d)),
-    lambda g, a, b, c, call: transposed_product(a, b, g, _conj(c), columns=_columns(call)),
+    lambda g, a, b, d: product(a, b, g, conjugated(d)),
+    lambda g, a, b, c, call: transposed_product(a, b, g, conjugated(c), columns=_columns(call)),
 )
 
 

@@ -9,7 +9,7 @@ from numrpy.errors import ShapeError
 from numrpy.ops.views import moveaxis
 from numrpy.sparse import ops
 from numrpy.sparse.arrays import SparseArray
-from numrpy.sparse.operands import pair, shape_of
+from numrpy.sparse.operands import is_scalar, pair, shape_of
 from numrpy.sparse.sparse_products import multiplied
 from numrpy.sparse.structure import Pattern
 
@@ -39,6 +39,10 @@ def _times_sparse(a: SparseArray, b: SparseArray) -> Any:
     if a.ndim == b.ndim == 2:
         return result
     return result[0 if a.ndim == 1 else slice(None), 0 if b.ndim == 1 else slice(None)]
+
+
+def dot(a: SparseArray, other: Any) -> Any:
+    return a * other if is_scalar(other) else matmul(a, other)
 
 
 def matmul(a: Any, b: Any, /) -> Any:

@@ -6,7 +6,7 @@ from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.dtypes import DTypeLike
-from numrpy.errors import ShapeError
+from numrpy.errors import InvalidValueError, ShapeError
 from numrpy.ops import polar, reductions
 from numrpy.ops.arithmetic import positive
 from numrpy.ops.creation import ones, zeros
@@ -96,16 +96,24 @@ def _line_extremes(name: str, a: SparseArray, axis: int, *, with_zeros: bool) ->
     return scatter_reduce(start, 0, a.coords[1 - axis], a.data, name, include_self=with_zeros)
 
 
-def extreme(name: str, a: SparseArray, axis: Any = None) -> Any:
-    """The "max" or "min", with the zeros that are not stored. Along an axis it is COO."""
+def extreme(
+    name: str, a: SparseArray, axis: Any = None, out: None = None, *, explicit: bool = False
+) -> Any:
+    """The "max" or "min". Unless `explicit`, what is not stored counts. Along an axis it is COO."""
     op, a = f"sparse.{name}", a._canonical()
+    if out is not None:
+        raise InvalidValueError(f"{op}: it takes no out, as in SciPy; assign the result")
     axis, (rows, columns) = _one_axis(op, a, axis), a._structure.shape
     if (count := rows * columns if axis is None else a.shape[axis]) == 0:
         raise ShapeError(f"{op}: shape {a.shape} has nothing to choose from")
     zero = zeros(1, a.dtype, device=a.device)
     if axis is None:
-        return getattr(a.data if a.nnz == count else concat([a.data, zero]), name)()
+        return getattr(
+            a.data if a.nnz == count or (explicit and a.nnz) else concat([a.data, zero]), name
+        )()
     stored = _line_extremes(name, a, axis, with_zeros=False)
+    if explicit:
+        return coo_array(stored)
     is_full = _line_sums(a._like(ones(a.nnz, a._structure.dtype, device=a.device)), axis) == count
     bounded = (maximum if name == "max" else minimum)(stored, zero)
     return coo_array(where(is_full, stored, bounded))

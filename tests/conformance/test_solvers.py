@@ -316,6 +316,14 @@ def test_bad_arguments(name):
             solve(*arguments, **settings)
 
 
+@pytest.mark.parametrize("solve", [la.jacobi, la.sor, la.adaptive_gmres, lambda a, b: la.amg(a)])
+def test_an_operators_own_attribute_is_not_taken_for_its_matrix(solve):
+    doubled = la.LinearOperator((4, 4), lambda x: 2 * (doubled.A @ x))
+    doubled.A = nr.sparse.csr_array(poisson(2))
+    with pytest.raises(TypeError, match="needs the entries"):
+        solve(doubled, np.ones(4))
+
+
 def test_arguments_on_two_devices_are_refused(gpu):
     with pytest.raises(nr.DeviceMismatchError, match="cg"):
         la.cg(nr.eye(2, dtype=nr.float32), nr.ones(2, nr.float32, device="cpu"))

@@ -80,6 +80,33 @@ def test_with_numbers(device, rng):
     assert_same(transpose, 2 * s.T)
 
 
+def test_methods_take_scipys_arguments(rng):
+    s = MATRICES["random"](rng) / np.float32(8)
+    s.sum_duplicates()
+    a, out = ours(s), nr.ones(s.shape, s.dtype)
+    names = "sin sinh tan ceil floor trunc arcsin arcsinh arctan arctanh rint deg2rad rad2deg"
+    for name in names.split():
+        got, expected = (getattr(x, name)().toarray() for x in (a, s))
+        np.testing.assert_allclose(got, expected, rtol=1e-6)
+    for function in [
+        np.max,
+        lambda x: x.dot(2),
+        lambda x: x.astype(np.float64, "safe", False),
+        lambda x: (-abs(x)).max(1, explicit=True),
+        lambda x: abs(x[:1]).min(explicit=True),
+    ]:
+        assert_same(function(a), function(s))
+    assert a.toarray("F").strides == s.toarray("F").strides
+    assert (
+        a.toarray(out=out) is out
+        and out.tolist() == a.toarray("F").tolist() == s.toarray().tolist()
+    )
+    with pytest.raises(TypeError, match="safe"):
+        a.astype(int, casting="safe")
+    with pytest.raises(ValueError, match="out must be"):
+        a.toarray(out=out[1:])
+
+
 def test_a_result_without_zeros_is_refused(device):
     a = nr.sparse.eye_array(2, dtype=nr.float32)
     for call in (lambda: a + 1, lambda: 1 / a, lambda: a**0, lambda: a == a, lambda: a < 1):

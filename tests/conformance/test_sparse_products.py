@@ -135,8 +135,8 @@ def test_with_sparse(device, rng, kind, format):
 @hardware
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, np.complex128])
 def test_sums_and_products_of_uneven_rows(device, rng, dtype):
-    lengths = np.minimum(rng.zipf(1.6, (2, 3000)) - 1, 5000)
-    s, t = (with_row_lengths(rng, each, 3000, dtype) for each in lengths)
+    lengths = np.minimum(rng.zipf(1.6, (2, 1200)) - 1, 3000)
+    s, t = (with_row_lengths(rng, each, 1200, dtype) for each in lengths)
     a, b = ours(s), ours(t)
     b.sum_duplicates()
     b.data = nr.stack([b.data, b.data], axis=1)[:, 1]

@@ -222,6 +222,32 @@ def test_failures_are_reported(device, solve):
         solve(a, 3)
 
 
+@hardware
+@pytest.mark.parametrize(
+    ("solve", "settings"),
+    [
+        (la.eigsh, {}),
+        (la.eigs, {}),
+        (la.svds, {}),
+        (la.eigsh, {"sigma": 70 + 1e-9}),
+        (la.eigs, {"sigma": 70 + 1e-9}),
+    ],
+)
+def test_a_callback_watches_the_values(device, solve, settings):
+    seen = []
+    solve(sp.diags_array(np.arange(71.0)), 3, ncv=8, callback=seen.append, **settings)
+    first, last = (np.sort(x.numpy().real) for x in (seen[0], seen[-1]))
+    assert first.shape == (3,) and abs(first - last).max() > 1e-12
+    np.testing.assert_allclose(last, [68, 69, 70], rtol=1e-12)
+
+
+@hardware
+def test_svds_reports_the_values_that_converged(device):
+    with pytest.raises(la.ArpackNoConvergence) as caught:
+        la.svds(sp.diags_array([*np.linspace(0, 1, 500), 100.0]), 3, maxiter=2)
+    np.testing.assert_allclose(caught.value.eigenvalues, [100])
+
+
 @pytest.mark.parametrize("solve", [la.eigsh, la.eigs, la.svds])
 def test_bad_arguments(solve):
     for settings in ({"k": 0}, {"k": 10}, {"which": "XX"}, {"ncv": 3}, {"tol": -1}, {"v0": [1]}):

@@ -21,9 +21,8 @@ def _matrix(call: Call, values: Spec, metadata: Spec) -> tuple[list[Port], dict[
     kept = row_port("values", values, 2) if packs else Port("values", values.dtype, lanes=2)
     fields = {"rows": values.shape[0], "groups": values.shape[1] // 2}
     fields |= {"values_along": values.strides[0], "values_step": values.strides[1]}
-    return [kept, Port("metadata", metadata.dtype)], fields | {
-        "metadata_along": metadata.strides[0]
-    }
+    fields["metadata_along"] = metadata.strides[0]
+    return [kept, Port("metadata", metadata.dtype)], fields
 
 
 @planner(expand_24.name, *BACKENDS)

@@ -57,6 +57,7 @@ class Search(NamedTuple):
     maxiter: int  # restarts
     tol: float
     rank: Apply  # gives the least numbers to the most wanted of ascending eigenvalues
+    report: Callable[[Tensor, Tensor], object] | None  # gets the best pairs at each restart
 
 
 class Found(NamedTuple):
@@ -163,15 +164,21 @@ class Arnoldi:
         is_hermitian = ritz.triangle.ndim == 1  # then orthogonality alone keeps products small
         operator = self.operator if is_hermitian else deflation.remainder()
         beside = replace(self, operator=operator, locked=concat([self.locked, rows]))
-        others, outside, is_complete = beside.solve(start, search)
-        outside = outside if is_hermitian else deflation.completed(others, outside)
-        values, vectors = concat([values, others]), concat([vectors, outside], axis=1)
-        ascending = argsort(values.real)
-        best = take(ascending, argsort(search.rank(take(values, ascending))))[: search.pairs]
-        return Found(take(values, best), take(vectors, best, axis=1), is_complete)
+
+        def merged(others: Tensor, outside: Tensor) -> tuple[Tensor, Tensor]:
+            outside = outside if is_hermitian else deflation.completed(others, outside)
+            ascending = argsort((both := concat([values, others])).real)
+            best = take(ascending, argsort(search.rank(take(both, ascending))))[: search.pairs]
+            return take(both, best), take(concat([vectors, outside], axis=1), best, axis=1)
+
+        report = search.report
+        found = beside.solve(
+            start, search._replace(report=report and (lambda *x: report(*merged(*x))))
+        )
+        return Found(*merged(found.values, found.vectors), found.is_complete)
 
     def solve(self, start: Tensor, search: Search) -> Found:
-        (count, width, maxiter, tol, rank), eps = search, epsilon(start)
+        (count, width, maxiter, tol, rank, report), eps = search, epsilon(start)
         skipped, space = len(self.locked), start.size - len(self.locked)
         count, width = min(count, space), min(width, space)
         self._rows = empty((skipped + width + 1, start.size), start.dtype, device=start.device)
@@ -206,6 +213,9 @@ class Arnoldi:
                     rest = search._replace(maxiter=remaining + 1)
                     return self._solve_beside(ritz, large, start, rest)
                 ritz = self.ritz_of(h[:-1], rank)
+            if report is not None:
+                values, vectors = self._pairs(ritz, count)
+                report(values.copy(), self._lifted(vectors))
             if not remaining:
                 break
             if finished and sound and (remaining <= deadline or not is_unchanged):

@@ -19,6 +19,7 @@ from numrpy.ops.selection import maximum, minimum, where
 from numrpy.ops.sorting import argsort
 from numrpy.sparse.arrays import SparseArray, assembled
 from numrpy.sparse.linalg.vectors import inverse, ratio
+from numrpy.sparse.reductions import scale_rows
 from numrpy.sparse.structure import Pattern
 
 __all__: list[str] = []
@@ -81,11 +82,7 @@ def _truncated(weights: SparseArray) -> SparseArray:
     late = take(crowded, order)[_MOST_WEIGHTS:]
     is_kept[late] = owners[_MOST_WEIGHTS:] != owners[:-_MOST_WEIGHTS]
     kept = weights._where(is_kept)
-    return _scaled(kept, ratio(row_sums(weights, weights.data), row_sums(kept, kept.data)))
-
-
-def _scaled(matrix: SparseArray, factors: Tensor) -> SparseArray:
-    return matrix._like(matrix.data * take(factors, matrix.coords[0]))
+    return scale_rows(kept, ratio(row_sums(weights, weights.data), row_sums(kept, kept.data)))
 
 
 def interpolation(matrix: SparseArray, theta: float) -> SparseArray | None:

@@ -28,6 +28,8 @@ from numrpy.sparse.linalg.arnoldi import Arnoldi, ArpackError, ArpackNoConvergen
 from numrpy.sparse.linalg.lu import splu
 from numrpy.sparse.linalg.operators import Apply, Functions, LinearOperator, MatrixOperator, conj
 from numrpy.sparse.linalg.problem import (
+    Callback,
+    callback_of,
     count_of,
     device_of,
     may_capture,
@@ -84,7 +86,7 @@ class Pencil:
 
     def _inverse(self, operator: LinearOperator) -> LinearOperator:
         """By LU factors where the entries are known, and else by iterating."""
-        matrix = getattr(operator, "A", None) if isinstance(operator, MatrixOperator) else None
+        matrix = operator.A if isinstance(operator, MatrixOperator) else None
         solve: Apply
         if isinstance(matrix, SparseArray):
             return splu(matrix)
@@ -133,9 +135,10 @@ class Pencil:
         ritz_of: Callable[[Tensor, Apply], Ritz],
         rank: Apply,
         finish: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]],
+        callback: Callback,
     ) -> tuple[Tensor, Tensor]:
         """`operators` are the one to iterate and the metric. `finish` undoes the transformation."""
-        op, size = self.op, self.size
+        op, size, watch = self.op, self.size, callback_of(self.op, callback)
         count, maxiter = (
             count_of(op, "k", sizes[0], 6),
             count_of(op, "maxiter", sizes[2], 10 * size),
@@ -156,7 +159,8 @@ class Pencil:
         none = empty((0, size), self.dtype, device=self.device)
         arnoldi = Arnoldi(op, operator, metric, draw, captures, ritz_of, self._is_inverse, none)  # type: ignore[arg-type]
         start = draw() if self.v0 is None else self.v0.astype(self.dtype)
-        found = arnoldi.solve(start, Search(count, width, maxiter, self.tol, rank))
+        report = None if watch is None else lambda *pairs: watch(finish(*pairs)[0])
+        found = arnoldi.solve(start, Search(count, width, maxiter, self.tol, rank, report))
         values, vectors = finish(found.values, found.vectors)
         if not found.is_complete:
             raise ArpackNoConvergence(
@@ -193,12 +197,15 @@ def eigsh(
     OPinv: Any = None,
     mode: str = "normal",
     rng: Any = None,
+    *,
+    callback: Callback = None,
 ) -> Any:
     """`k` ascending eigenvalues of `A x = λ M x`, and eigenvectors as columns, for a Hermitian `A`.
 
     `which` takes the largest or smallest by magnitude ("LM", "SM") or by value ("LA", "SA"), or
     both ends ("BE"). With `sigma` it refers to `1 / (λ - sigma)`, so "LM" finds the nearest. For
-    the `mode` "buckling" the numerator is `λ`, and for "cayley" it is `λ + sigma`.
+    the `mode` "buckling" the numerator is `λ`, and for "cayley" it is `λ + sigma`. `callback`,
+    which SciPy lacks, gets the `k` values as they stand at each restart.
 
     >>> a = nr.sparse.csr_array([[2.0, 1.0, 0.0], [1.0, 2.0, 0.0], [0.0, 0.0, 7.0]])
     >>> nr.sparse.linalg.eigsh(a, k=2)[0].round(3).tolist()
@@ -225,7 +232,9 @@ def eigsh(
         order = argsort(values)
         return take(values, order), take(vectors, order, axis=1)
 
-    pairs = pencil.solve((operator, metric), (k, ncv, maxiter), rng, hermitian_ritz, rank, finish)
+    pairs = pencil.solve(
+        (operator, metric), (k, ncv, maxiter), rng, hermitian_ritz, rank, finish, callback
+    )
     return pairs if return_eigenvectors else pairs[0]
 
 
@@ -253,6 +262,8 @@ def eigs(
     OPinv: Any = None,
     OPpart: str | None = None,
     rng: Any = None,
+    *,
+    callback: Callback = None,
 ) -> Any:
     """As `eigsh` for any square `A`. The results are complex, and in no set order.
 
@@ -292,5 +303,7 @@ def eigs(
             values = shift + 1 / values
         return values, vectors / sqrt(abs(masses))
 
-    pairs = pencil.solve((operator, None), (k, ncv, maxiter), rng, GeneralRitz(), rank, finish)
+    pairs = pencil.solve(
+        (operator, None), (k, ncv, maxiter), rng, GeneralRitz(), rank, finish, callback
+    )
     return pairs if return_eigenvectors else pairs[0]

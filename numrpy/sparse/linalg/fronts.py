@@ -125,9 +125,8 @@ def plan_fronts(op: str, a: Any) -> Plan:
     pairs = np.repeat(leftmost, lengths[used]), a.indices
     counts = np.bincount(leftmost, minlength=width)
     fronts = _tree(op, csr_array((np.ones(a.nnz, bool), pairs), (width, width)), counts.tolist())
-    if (
-        sum(front.rows * front.width for front in fronts) + a.nnz >= 2**29
-    ):  # padding may quadruple it
+    values_held = sum(front.rows * front.width for front in fronts) + a.nnz
+    if values_held >= 2**29:  # padding may quadruple it
         raise ShapeError(
             f"{op}: the factors of shape {a.shape} would hold over {2**29:,} values; use an "
             "iterative solver"

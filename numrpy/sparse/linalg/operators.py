@@ -31,6 +31,7 @@ Apply: TypeAlias = Callable[[Tensor], Tensor]
 
 
 def conj(x: Tensor) -> Tensor:
+    """Without a copy of a real tensor. It also takes a bare array."""
     return x.conj() if x.dtype.kind == "c" else x
 
 

@@ -21,7 +21,7 @@ from numrpy.ops.reductions import argmax
 from numrpy.ops.transfer import asarray
 from numrpy.sparse.arrays import SparseArray, as_sparse
 from numrpy.sparse.linalg.bare import State, bare
-from numrpy.sparse.linalg.operators import LinearOperator, as_operator, untraced
+from numrpy.sparse.linalg.operators import LinearOperator, MatrixOperator, as_operator, untraced
 from numrpy.sparse.linalg.vectors import Repeated, gathered, length, minus_scaled, subtract
 
 __all__: list[str] = []
@@ -47,6 +47,12 @@ def tolerance_of(op: str, name: str, value: Any) -> float:
     return float(number)
 
 
+def callback_of(op: str, callback: Callback) -> Callback:
+    if callback is not None and not callable(callback):
+        raise InvalidTypeError(f"{op}: callback must be a function, not {callback!r}")
+    return callback
+
+
 def device_of(op: str, *values: Any) -> Device:
     """The one device of the tensors and operators among `values`, or else the default one."""
     owners = [x for x in values if isinstance(x, Tensor | SparseArray | LinearOperator)]
@@ -70,7 +76,7 @@ def square_operator(op: str, name: str, a: Any, device: Device, size: int | None
 
 
 def entries_of(op: str, a: Any, device: Device) -> SparseArray:
-    matrix = getattr(a, "A", a) if isinstance(a, LinearOperator) else a
+    matrix = a.A if isinstance(a, MatrixOperator) else a
     if isinstance(matrix, LinearOperator):
         raise InvalidTypeError(f"{op}: it needs the entries of A; pass a matrix, not an operator")
     matrix = as_sparse(matrix, device)
@@ -142,9 +148,7 @@ class System:
         *preconditioners: Any,
         shift: float = 0,
     ) -> None:
-        self.op, self.callback = op, callback
-        if callback is not None and not callable(callback):
-            raise InvalidTypeError(f"{op}: callback must be a function, not {callback!r}")
+        self.op, self.callback = op, callback_of(op, callback)
         device = device_of(op, A, b, x0, *preconditioners)
         self.operator: LinearOperator = square_operator(op, "A", A, device)
         self.size = size = self.operator.shape[0]

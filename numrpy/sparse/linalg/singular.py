@@ -2,16 +2,25 @@
 
 from typing import Any
 
+from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidValueError
 from numrpy.linalg.arguments import one_of
 from numrpy.linalg.factorizations import qr
 from numrpy.linalg.singular import svd, svdvals
 from numrpy.ops.creation import arange
-from numrpy.ops.elementary import sin
+from numrpy.ops.elementary import sin, sqrt
 from numrpy.ops.selection import where
+from numrpy.ops.sorting import sort
 from numrpy.sparse.linalg.eigen import BY_MAGNITUDE, Pencil
 from numrpy.sparse.linalg.operators import Functions, as_operator, conj
-from numrpy.sparse.linalg.problem import count_of, device_of, tolerance_of, working_dtype
+from numrpy.sparse.linalg.problem import (
+    Callback,
+    callback_of,
+    count_of,
+    device_of,
+    tolerance_of,
+    working_dtype,
+)
 from numrpy.sparse.linalg.ritz import hermitian_ritz
 from numrpy.sparse.linalg.vectors import length
 
@@ -32,11 +41,13 @@ def svds(
     options: Any = None,
     *,
     random_state: Any = None,
+    callback: Callback = None,
 ) -> Any:
     """`u, s, vh` for the `k` largest ("LM") or smallest ("SM") singular values, which ascend.
 
     `return_singular_vectors` may be False for `s` alone. With "u" or "vh" the other is None.
     Each of SciPy's names for `solver` gives Lanczos's method, and `v0` has `min(A.shape)` elements.
+    `callback`, which SciPy lacks, gets the `k` values as they stand at each restart.
 
     >>> a = nr.sparse.csr_array([[3.0, 0.0, 0.0], [0.0, 0.0, -4.0]])
     >>> nr.sparse.linalg.svds(a, k=1)[1].round(3).tolist()
@@ -68,7 +79,13 @@ def svds(
         "svds", (gram, None, None, None), None, v0, tolerance_of("svds", "tol", tol) ** 2
     )
     seed, sizes = random_state if rng is None else rng, (count, ncv, maxiter)
-    vectors = pencil.solve((gram, None), sizes, seed, hermitian_ritz, rank, lambda *x: x)[1]
+
+    def finish(squares: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        return sqrt(abs(squares)) / factor, vectors
+
+    watch = callback_of("svds", callback)
+    report = None if watch is None else lambda values: watch(sort(values))
+    vectors = pencil.solve((gram, None), sizes, seed, hermitian_ritz, rank, finish, report)[1]
     vectors = qr(vectors)[0]
     image = tall.matmat(vectors)
     if not wanted:
