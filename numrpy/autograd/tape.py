@@ -34,10 +34,11 @@ observer: ContextVar[Callable[[Tape, OpNode, Sequence[Any]], None] | None] = Con
 )
 
 
-def no_grad() -> Any:
-    """Record nothing for `backward`, or for an enclosing `grad`. It also decorates a function.
+def no_grad(fn: Callable[..., Any] | None = None, /) -> Any:
+    """Record nothing for `backward`, or for an enclosing `grad`.
 
     Parameters may be written in place inside it. A transform that starts inside still works.
+    It also decorates a function, with or without the parentheses.
 
     >>> x = nr.ones(2)
     >>> x.requires_grad = True
@@ -46,7 +47,7 @@ def no_grad() -> Any:
     ...     (x * 2).requires_grad
     False
     """
-    return _pausing()
+    return _pausing() if fn is None else _pausing()(fn)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """LU, Cholesky and QR, and the determinants that LU gives."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, overload
 
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor, TensorLike
@@ -25,7 +25,7 @@ class SlogdetResult(NamedTuple):
     logabsdet: Tensor
 
 
-def lu_factor(a: TensorLike, /) -> tuple[Tensor, Tensor]:
+def lu_factor(a: TensorLike) -> tuple[Tensor, Tensor]:
     """LU with partial pivoting: both factors in one matrix, and the row swapped with each row.
 
     L's unit diagonal is left out. A singular matrix has factors too, which `lu_solve` refuses.
@@ -51,7 +51,7 @@ def cholesky(x: TensorLike, /, *, upper: bool = False) -> Tensor:
     return factor
 
 
-def cho_factor(a: TensorLike, /, lower: bool = False) -> tuple[Tensor, bool]:
+def cho_factor(a: TensorLike, lower: bool = False) -> tuple[Tensor, bool]:
     """`cholesky`, as the pair that `cho_solve` takes.
 
     >>> nr.linalg.cho_factor([[4.0]])
@@ -60,7 +60,13 @@ def cho_factor(a: TensorLike, /, lower: bool = False) -> tuple[Tensor, bool]:
     return cholesky(a, upper=not lower), bool(lower)
 
 
-def qr(x: TensorLike, /, mode: str = "reduced") -> Any:
+@overload
+def qr(x: TensorLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult: ...
+@overload
+def qr(x: TensorLike, /, mode: Literal["r"]) -> Tensor: ...
+@overload
+def qr(x: TensorLike, /, mode: Literal["raw"]) -> tuple[Tensor, Tensor]: ...
+def qr(x: TensorLike, /, mode: str = "reduced") -> QRResult | Tensor | tuple[Tensor, Tensor]:
     """`Q` with orthonormal columns and upper triangular `R`, with `x == Q @ R`.
 
     For an m-by-n matrix, Q has min(m, n) columns, or m if `mode` is "complete". "r" gives R alone,

@@ -44,7 +44,7 @@ class PolarResult(NamedTuple):
     P: Tensor
 
 
-def _default_tolerance(a: Tensor) -> float:
+def default_tolerance(a: Tensor) -> float:
     return max(a.shape[-2:]) * float(np.finfo(a.dtype).eps)
 
 
@@ -69,7 +69,7 @@ def _significant(op: str, sizes: Tensor, rtol: Any) -> Tensor:
 def _relative(op: str, a: Tensor, name: str, other: Any, rtol: Any) -> Any:
     if other is not None and rtol is not None:
         raise InvalidValueError(f"{op}: both {name} and rtol are given; give one of them")
-    return _default_tolerance(a) if rtol is None else rtol
+    return default_tolerance(a) if rtol is None else rtol
 
 
 def _divided(rows: Tensor, values: Tensor, kept: Tensor) -> Tensor:
@@ -121,7 +121,7 @@ def pinv(
     matrix_shape("pinv", a)
     rtol = _relative("pinv", a, "rcond", rcond, rtol)
     cutoff = _tolerance("pinv", a.real.diagonal(0, -2, -1), rtol if rcond is None else rcond)
-    truncates = isinstance(cutoff, Tensor) or cutoff > _default_tolerance(a)
+    truncates = isinstance(cutoff, Tensor) or cutoff > default_tolerance(a)
     if not isinstance(cutoff, Tensor):
         cutoff = full(1, cutoff, dt.real_dtype(a.dtype), device=a.device)
     if hermitian:
@@ -180,7 +180,7 @@ _lstsq, _lstsq_of_shared = LeastSquares("_lstsq"), LeastSquares("_lstsq_of_share
 _lstsq.decomposition = _lstsq_of_shared.decomposition = lstsq_by_svd
 
 
-def lstsq(a: TensorLike, b: TensorLike, /, rcond: float | None = None) -> LstsqResult:
+def lstsq(a: TensorLike, b: TensorLike, rcond: float | None = None) -> LstsqResult:
     """The shortest `x` that minimizes `|a @ x - b|`, its squared residuals, the rank and `svdvals`.
 
     `b` is one vector, or matrices whose batch broadcasts with that of `a`. `rcond` is the `rtol` of
@@ -199,7 +199,7 @@ def lstsq(a: TensorLike, b: TensorLike, /, rcond: float | None = None) -> LstsqR
     if not (rcond is None or (isinstance(rcond, Real) and rcond < 1)):
         raise InvalidValueError(f"lstsq: rcond must be a number below 1 or None, not {rcond!r}")
     if rcond is None or rcond < 0:
-        rcond = _default_tolerance(matrix) if rcond is None else float(np.finfo(matrix.dtype).eps)
+        rcond = default_tolerance(matrix) if rcond is None else float(np.finfo(matrix.dtype).eps)
     batch = layout.broadcast_shapes("lstsq (batch axes)", (own, sides.shape[:-2]))
     if sides.size:
         routine = _lstsq if batch == own and rcond else _lstsq_of_shared
@@ -236,7 +236,7 @@ _polar = PolarForm("linalg.polar")
 _polar.decomposition = _polar_by_svd
 
 
-def polar(a: TensorLike, /, side: Literal["right", "left"] = "right") -> PolarResult:
+def polar(a: TensorLike, side: Literal["right", "left"] = "right") -> PolarResult:
     """`a = U @ P`, or on the left `P @ U`: `U` is orthonormal, and `P` positive semidefinite.
 
     >>> nr.linalg.polar([[0.0, -2.0], [3.0, 0.0]]).P.round(6).tolist()

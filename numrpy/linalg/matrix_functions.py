@@ -196,25 +196,25 @@ _sqrtm.decomposition, _logm.decomposition = root_by_schur, _log_by_schur
 _power.decomposition, _signm.decomposition = _power_by_schur, _sign_by_schur
 
 
-def sqrtm(a: TensorLike, /) -> Tensor:
+def sqrtm(A: TensorLike) -> Tensor:
     """The principal square root. A real matrix's is real, unless it has a negative eigenvalue.
 
     >>> nr.linalg.sqrtm([[4.0, 5.0], [0.0, 9.0]]).tolist()
     [[2.0, 1.0], [0.0, 3.0]]
     """
-    return _real_if_possible(_sqrtm, *inexact("sqrtm", a))
+    return _real_if_possible(_sqrtm, *inexact("sqrtm", A))
 
 
-def logm(a: TensorLike, /) -> Tensor:
+def logm(A: TensorLike) -> Tensor:
     """The principal logarithm. A real matrix's is real, unless it has a negative eigenvalue.
 
     >>> nr.linalg.logm([[1.0, 3.0], [0.0, 1.0]]).round(6).tolist()
     [[0.0, 3.0], [0.0, 0.0]]
     """
-    return _real_if_possible(_logm, *inexact("logm", a))
+    return _real_if_possible(_logm, *inexact("logm", A))
 
 
-def signm(a: TensorLike, /) -> Tensor:
+def signm(A: TensorLike) -> Tensor:
     """The matrix sign, which takes each eigenvalue to the sign of its real part.
 
     That is 0 for an eigenvalue that is within rounding of the imaginary axis.
@@ -222,17 +222,17 @@ def signm(a: TensorLike, /) -> Tensor:
     >>> nr.linalg.signm([[3.0, 4.0], [0.0, -1.0]]).tolist()
     [[1.0, 2.0], [0.0, -1.0]]
     """
-    return _signm(*inexact("signm", a))  # type: ignore[no-any-return]
+    return _signm(*inexact("signm", A))  # type: ignore[no-any-return]
 
 
-def fractional_matrix_power(a: TensorLike, t: float, /) -> Tensor:
+def fractional_matrix_power(A: TensorLike, t: float) -> Tensor:
     """The principal power for a real `t`. It is real or complex as `sqrtm` is.
 
     >>> nr.linalg.fractional_matrix_power([[4.0, 0.0], [0.0, 9.0]], 1.5).round(6).tolist()
     [[8.0, 0.0], [0.0, 27.0]]
     """
     op = "fractional_matrix_power"
-    (matrix,) = inexact(op, a)
+    (matrix,) = inexact(op, A)
     square_shape(op, matrix)
     if not isinstance(t, Real) or not math.isfinite(t):
         raise InvalidValueError(f"{op}: the power must be a finite real number, not {t!r}")
@@ -241,7 +241,7 @@ def fractional_matrix_power(a: TensorLike, t: float, /) -> Tensor:
     return _real_if_possible(_power, matrix, power=float(t))
 
 
-def funm(a: TensorLike, func: Callable[[Tensor], TensorLike], /) -> Tensor:
+def funm(A: TensorLike, func: Callable[[Tensor], TensorLike]) -> Tensor:
     """`func` of each matrix, given `func` for a complex tensor, element by element.
 
     Near repeated eigenvalues of a matrix that is not normal, `func` must be analytic. It raises
@@ -250,7 +250,7 @@ def funm(a: TensorLike, func: Callable[[Tensor], TensorLike], /) -> Tensor:
     >>> nr.linalg.funm([[1.0, 1.0], [0.0, 1.0]], lambda x: x * x).round(6).tolist()
     [[1.0, 2.0], [0.0, 1.0]]
     """
-    (matrix,) = inexact("funm", a)
+    (matrix,) = inexact("funm", A)
     _, n = square_shape("funm", matrix)
     if not callable(func):
         raise InvalidTypeError(f"funm: func must be a function, not {func!r}")

@@ -57,7 +57,7 @@ def matrix_norm(x: TensorLike, /, *, keepdims: bool = False, ord: Order | None =
 
 
 def norm(
-    x: TensorLike, /, ord: Order | None = None, axis: Axes = None, keepdims: bool = False
+    x: TensorLike, ord: Order | None = None, axis: Axes = None, keepdims: bool = False
 ) -> Tensor:
     """NumPy's norm: `vector_norm` over one axis, and `matrix_norm` over two.
 
@@ -82,7 +82,7 @@ def norm(
     return expand_dims(result, axes) if keepdims else result
 
 
-def cond(x: TensorLike, /, p: Order | None = None) -> Tensor:
+def cond(x: TensorLike, p: Order | None = None) -> Tensor:
     """The norm of a matrix times that of its inverse, which is `inf` for a singular one.
 
     By default it is the ratio of the extreme singular values, and the matrix need not be square.

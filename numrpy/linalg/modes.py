@@ -123,10 +123,8 @@ def tt_reconstruct(cores: Sequence[TensorLike], /) -> Tensor:
     op = "tt_reconstruct"
     train = as_tensors(op, _listed(op, "cores", cores))
     shapes = [core.shape for core in train]
-    if {len(s) for s in shapes} != {3} or [1, *(s[2] for s in shapes)] != [
-        *(s[0] for s in shapes),
-        1,
-    ]:
+    are_cores = {len(s) for s in shapes} == {3}
+    if not are_cores or [1, *(s[2] for s in shapes)] != [*(s[0] for s in shapes), 1]:
         raise ShapeError(
             f"{op}: shapes {shapes} are no train; each must be (rank, size, next rank), and the "
             "first and last ranks 1"

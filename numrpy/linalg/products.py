@@ -61,7 +61,7 @@ def cross(x1: TensorLike, x2: TensorLike, /, *, axis: int = -1) -> Tensor:
     return stack([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))], axis)
 
 
-def khatri_rao(a: TensorLike, b: TensorLike, /) -> Tensor:
+def khatri_rao(a: TensorLike, b: TensorLike) -> Tensor:
     """The matrix whose each column is the Kronecker product of that column of `a` and of `b`.
 
     >>> nr.linalg.khatri_rao([[1, 2]], [[1, 1], [10, 0]]).tolist()

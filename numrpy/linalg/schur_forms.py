@@ -64,7 +64,7 @@ def _operands(op: str, output: str, *values: TensorLike) -> list[Tensor]:
     return tensors if is_real else [as_complex(x) for x in tensors]
 
 
-def schur(a: TensorLike, /, output: Literal["real", "complex"] = "real") -> SchurResult:
+def schur(a: TensorLike, output: Literal["real", "complex"] = "real") -> SchurResult:
     """`a = Z @ T @ Zᴴ`, with `Z` unitary and the eigenvalues on the diagonal of a triangular `T`.
 
     The real form of a real matrix keeps a block `[[p, q], [r, p]]` for each pair `p ± √(qr)`.
@@ -75,17 +75,17 @@ def schur(a: TensorLike, /, output: Literal["real", "complex"] = "real") -> Schu
     return SchurResult(*_schur(*_operands("schur", output, a)))
 
 
-def qz(a: TensorLike, b: TensorLike, /, output: Literal["real", "complex"] = "real") -> QZResult:
-    """`a = Q @ AA @ Zᴴ` and `b = Q @ BB @ Zᴴ`, with `Q` and `Z` unitary and the others triangular.
+def qz(A: TensorLike, B: TensorLike, output: Literal["real", "complex"] = "real") -> QZResult:
+    """`A = Q @ AA @ Zᴴ` and `B = Q @ BB @ Zᴴ`, with `Q` and `Z` unitary and the others triangular.
 
-    The eigenvalues of `a x = λ b x` are the quotients of the diagonals, and that of `BB` is not
+    The eigenvalues of `A x = λ B x` are the quotients of the diagonals, and that of `BB` is not
     negative. In the real form a conjugate pair is a 2x2 block of `AA` over a diagonal one of `BB`.
 
     >>> aa, bb, q, z = nr.linalg.qz([[6.0, 1.0], [0.0, 1.0]], [[2.0, 0.0], [0.0, 4.0]])
     >>> (aa.diagonal() / bb.diagonal()).tolist()
     [3.0, 0.25]
     """
-    return QZResult(*_qz(*_operands("qz", output, a, b)))
+    return QZResult(*_qz(*_operands("qz", output, A, B)))
 
 
 def diagonal_of(x: Tensor, offset: int = 0) -> Tensor:
@@ -128,7 +128,7 @@ def complex_form(t: Tensor, z: Tensor) -> SchurResult:
     return triangularized(t, z, diagonal_of(t, -1) != 0)
 
 
-def rsf2csf(T: TensorLike, Z: TensorLike, /) -> SchurResult:
+def rsf2csf(T: TensorLike, Z: TensorLike) -> SchurResult:
     """The complex Schur form, with a triangular `T`, of a real one.
 
     >>> t, z = nr.linalg.rsf2csf([[1.0, -2.0], [2.0, 1.0]], nr.eye(2))

@@ -46,16 +46,28 @@ _svd, _svdvals = SingularVectors("linalg.svd"), SingularValues("linalg.svdvals")
 
 @overload
 def svd(
-    x: TensorLike, /, full_matrices: bool = True, compute_uv: Literal[True] = True
+    x: TensorLike,
+    /,
+    full_matrices: bool = True,
+    compute_uv: Literal[True] = True,
+    hermitian: bool = False,
 ) -> SVDResult: ...
 @overload
-def svd(x: TensorLike, /, full_matrices: bool = True, *, compute_uv: Literal[False]) -> Tensor: ...
 def svd(
-    x: TensorLike, /, full_matrices: bool = True, compute_uv: bool = True
+    x: TensorLike,
+    /,
+    full_matrices: bool = True,
+    *,
+    compute_uv: Literal[False],
+    hermitian: bool = False,
+) -> Tensor: ...
+def svd(
+    x: TensorLike, /, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> SVDResult | Tensor:
     """`x = U @ diag(S) @ Vh`, with orthonormal `U` and `Vh` whatever the rank, and `S` descending.
 
     `U` and `Vh` are square, or without `full_matrices` have `min(M, N)` columns and rows.
+    `hermitian` is NumPy's promise that `x` is so; it changes nothing, and all of `x` is read.
 
     >>> u, s, vh = nr.linalg.svd([[0.0, 2.0, 0.0], [3.0, 0.0, 0.0]], full_matrices=False)
     >>> s.tolist(), vh.shape

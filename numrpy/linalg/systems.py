@@ -81,7 +81,6 @@ routines.inv.decomposition = lambda a: routines.solve(a, routines.identities(a, 
 def solve_triangular(
     a: TensorLike,
     b: TensorLike,
-    /,
     trans: int | str = 0,
     lower: bool = False,
     unit_diagonal: bool = False,
@@ -102,7 +101,7 @@ def solve_triangular(
     return solved(op, a, b, partial(routines.solve_triangular, a, **options))
 
 
-def cho_solve(c_and_lower: tuple[TensorLike, bool], b: TensorLike, /) -> Tensor:
+def cho_solve(c_and_lower: tuple[TensorLike, bool], b: TensorLike) -> Tensor:
     """`solve`, given a Cholesky factor and whether it is the lower one.
 
     >>> factor = nr.linalg.cholesky([[4.0, 2.0], [2.0, 2.0]])
@@ -123,7 +122,7 @@ def cho_solve(c_and_lower: tuple[TensorLike, bool], b: TensorLike, /) -> Tensor:
 
 
 def lu_solve(
-    lu_and_piv: tuple[TensorLike, TensorLike], b: TensorLike, /, trans: int | str = 0
+    lu_and_piv: tuple[TensorLike, TensorLike], b: TensorLike, trans: int | str = 0
 ) -> Tensor:
     """`solve`, given the result of `lu_factor`. `trans` is as in `solve_triangular`.
 
@@ -148,7 +147,7 @@ def lu_solve(
     return solved(op, factors, b, solver)
 
 
-def solve_banded(l_and_u: tuple[int, int], ab: TensorLike, b: TensorLike, /) -> Tensor:
+def solve_banded(l_and_u: tuple[int, int], ab: TensorLike, b: TensorLike) -> Tensor:
     """`solve` for a matrix with `l` diagonals below the main one and `u` above, with pivoting.
 
     `ab[..., u + i - j, j]` is element `i, j` of the matrix.

@@ -91,7 +91,7 @@ class Activation(Elementwise):
 
 def _destination(op: str, x: Any, inplace: bool, out: Tensor | None) -> Tensor | None:
     if inplace and (out is not None or not isinstance(x, Tensor)):
-        raise InvalidTypeError(f"{op}: inplace=True writes into x, a Tensor, and takes no out")
+        raise InvalidTypeError(f"{op}: inplace=True writes into input, a Tensor, and takes no out")
     return x if inplace else out
 
 
@@ -104,14 +104,14 @@ def _checked_form(op: str, approximate: Any) -> str:
 _relu = Activation("nn.relu", CURVES["relu"])
 
 
-def relu(x: TensorLike, inplace: bool = False, *, out: Tensor | None = None) -> Tensor:
-    """`maximum(x, 0)`. Integers keep their dtype.
+def relu(input: TensorLike, inplace: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """`maximum(input, 0)`. Integers keep their dtype.
 
     >>> nr.nn.relu([-1.0, 2.0]).tolist()
     [0.0, 2.0]
     """
-    out = _destination("nn.relu", x, inplace, out)
-    x = x if isinstance(x, Tensor) else as_tensors("nn.relu", [x], out)[0]
+    out = _destination("nn.relu", input, inplace, out)
+    x = input if isinstance(input, Tensor) else as_tensors("nn.relu", [input], out)[0]
     return maximum(x, 0, out=out) if x.dtype in dt.INTEGERS else _relu.unary(x, out)
 
 
@@ -119,82 +119,88 @@ _leaky_relu = Activation("_nn.leaky_relu", Curve(host.leaky_relu, scalar.leaky_r
 
 
 def leaky_relu(
-    x: TensorLike, negative_slope: float = 0.01, inplace: bool = False, *, out: Tensor | None = None
+    input: TensorLike,
+    negative_slope: float = 0.01,
+    inplace: bool = False,
+    *,
+    out: Tensor | None = None,
 ) -> Tensor:
-    """`x` where it is positive, and else `x * negative_slope`.
+    """`input` where it is positive, and else `input * negative_slope`.
 
     >>> nr.nn.leaky_relu([-2.0, 2.0], 0.25).tolist()
     [-0.5, 2.0]
     """
     op = _leaky_relu.label
     slope = as_float(op, "negative_slope", negative_slope)
-    return _leaky_relu.binary(x, slope, _destination(op, x, inplace, out))
+    return _leaky_relu.binary(input, slope, _destination(op, input, inplace, out))
 
 
 _elu = Activation("_nn.elu", Curve(host.elu, scalar.elu))
 
 
 def elu(
-    x: TensorLike, alpha: float = 1.0, inplace: bool = False, *, out: Tensor | None = None
+    input: TensorLike, alpha: float = 1.0, inplace: bool = False, *, out: Tensor | None = None
 ) -> Tensor:
-    """`x` where it is positive, and else `alpha * expm1(x)`.
+    """`input` where it is positive, and else `alpha * expm1(input)`.
 
     >>> nr.nn.elu([-1000.0, 2.0]).tolist()
     [-1.0, 2.0]
     """
     op = _elu.label
-    return _elu.binary(x, as_float(op, "alpha", alpha), _destination(op, x, inplace, out))
+    return _elu.binary(input, as_float(op, "alpha", alpha), _destination(op, input, inplace, out))
 
 
 _softplus = Activation("_nn.softplus", Curve(host.softplus, scalar.softplus))
 
 
 def softplus(
-    x: TensorLike, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None
+    input: TensorLike, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None
 ) -> Tensor:
-    """`log(1 + exp(beta * x)) / beta`, or `x` where `beta * x` is past `threshold`.
+    """`log(1 + exp(beta * input)) / beta`, or `input` where `beta * input` is past `threshold`.
 
     >>> nr.nn.softplus([-1000.0, 1000.0]).tolist()
     [0.0, 1000.0]
     """
     op = _softplus.label
-    return _softplus(x, as_float(op, "beta", beta), as_float(op, "threshold", threshold), out=out)
+    return _softplus(
+        input, as_float(op, "beta", beta), as_float(op, "threshold", threshold), out=out
+    )
 
 
 _sigmoid = Activation("nn.sigmoid", CURVES["sigmoid"])
 
 
-def sigmoid(x: TensorLike, *, out: Tensor | None = None) -> Tensor:
-    """`1 / (1 + exp(-x))`.
+def sigmoid(input: TensorLike, *, out: Tensor | None = None) -> Tensor:
+    """`1 / (1 + exp(-input))`.
 
     >>> nr.nn.sigmoid([-1000.0, 0.0, 1000.0]).tolist()
     [0.0, 0.5, 1.0]
     """
-    return _sigmoid.unary(x, out)
+    return _sigmoid.unary(input, out)
 
 
 _silu = Activation("nn.silu", CURVES["silu"])
 
 
-def silu(x: TensorLike, inplace: bool = False, *, out: Tensor | None = None) -> Tensor:
-    """`x * sigmoid(x)`.
+def silu(input: TensorLike, inplace: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """`input * sigmoid(input)`.
 
     >>> nr.nn.silu([-1000.0, 1000.0]).tolist()
     [-0.0, 1000.0]
     """
-    return _silu.unary(x, _destination("nn.silu", x, inplace, out))
+    return _silu.unary(input, _destination("nn.silu", input, inplace, out))
 
 
 _gelu = Activation("nn.gelu", CURVES["gelu"])
 
 
-def gelu(x: TensorLike, approximate: str = "none", *, out: Tensor | None = None) -> Tensor:
-    """`x` times the normal distribution at `x`, or with `approximate="tanh"` its usual stand-in.
+def gelu(input: TensorLike, approximate: str = "none", *, out: Tensor | None = None) -> Tensor:
+    """`input * ndtr(input)`, or with `approximate="tanh"` its usual stand-in.
 
     >>> nr.nn.gelu(nr.asarray([-15, 15], dtype=nr.float32), approximate="tanh").tolist()
     [-0.0, 15.0]
     """
-    return _gelu(x, out=out, approximate=_checked_form("nn.gelu", approximate))
+    return _gelu(input, out=out, approximate=_checked_form("nn.gelu", approximate))
 
 
 _relu_mul = Activation("_nn.relu_mul", CURVES["relu"], gated=True)

@@ -54,12 +54,12 @@ def _operands(op: str, x: Any, *vectors: Any) -> tuple[Tensor, list[Any]]:
     runtime = common_runtime(op, [x, *vectors])
     x = adopt(op, x, runtime)
     if x.ndim < 2:
-        raise ShapeError(f"{op}: x has shape {x.shape}; it must be [batch, channels, ...]")
+        raise ShapeError(f"{op}: the input has shape {x.shape}; it must be [batch, channels, ...]")
     tensors = [None if v is None else adopt(op, v, runtime) for v in vectors]
     for name, vector in zip(_VECTORS[-len(vectors) :], tensors, strict=True):
         if vector is not None and vector.shape != x.shape[1:2]:
             raise ShapeError(
-                f"{op}: {name} has shape {vector.shape}; for x of shape {x.shape} it must be "
+                f"{op}: {name} has shape {vector.shape}; for input of shape {x.shape} it must be "
                 f"{x.shape[1:2]}, one value for each channel"
             )
         if vector is not None:
@@ -73,7 +73,7 @@ def _shaped(vectors: list[Any], shape: layout.Shape) -> list[Tensor | None]:
 
 
 def group_norm(
-    x: TensorLike,
+    input: TensorLike,
     num_groups: int,
     weight: "TensorLike | None" = None,
     bias: "TensorLike | None" = None,
@@ -85,7 +85,7 @@ def group_norm(
     [[-1.0, 1.0, -1.0, 1.0]]
     """
     op = "nn.group_norm"
-    x, vectors = _operands(op, x, weight, bias)
+    x, vectors = _operands(op, input, weight, bias)
     (batch, channels, *space), groups = x.shape, layout.as_int(op, "num_groups", num_groups)
     if groups < 1 or channels % groups:
         raise ShapeError(
@@ -124,7 +124,7 @@ def _normalize_channels(
     if (mean is None) != (variance is None) or (mean is None and not measures):
         raise InvalidValueError(
             f"{op}: give both running_mean and running_var, or neither where the statistics are "
-            "those of x"
+            "those of the input"
         )
     if not measures:
         return _by_given_statistics(x, mean, variance, *affine_terms, axes=axes, eps=eps)
@@ -150,7 +150,7 @@ def _normalize_channels(
 
 
 def batch_norm(
-    x: TensorLike,
+    input: TensorLike,
     running_mean: "TensorLike | None",
     running_var: "TensorLike | None",
     weight: "TensorLike | None" = None,
@@ -161,7 +161,7 @@ def batch_norm(
 ) -> Tensor:
     """Standardize each channel by the running statistics, then scale and shift it.
 
-    In `training` the statistics are those of `x`, over all its other axes. The running ones, if
+    In `training` the statistics are those of `input`, over all its other axes. The running ones, if
     given, then move toward them in place by `momentum`; that variance is the unbiased one.
 
     >>> nr.nn.batch_norm([[1.0], [5.0]], None, None, training=True, eps=0).tolist()
@@ -170,7 +170,7 @@ def batch_norm(
     vectors = (running_mean, running_var, weight, bias)
     result: Tensor = _normalize_channels(
         "nn.batch_norm",
-        x,
+        input,
         vectors,
         across_batch=True,
         measures=training,
@@ -181,7 +181,7 @@ def batch_norm(
 
 
 def instance_norm(
-    x: TensorLike,
+    input: TensorLike,
     running_mean: "TensorLike | None" = None,
     running_var: "TensorLike | None" = None,
     weight: "TensorLike | None" = None,
@@ -198,7 +198,7 @@ def instance_norm(
     vectors = (running_mean, running_var, weight, bias)
     result: Tensor = _normalize_channels(
         "nn.instance_norm",
-        x,
+        input,
         vectors,
         across_batch=False,
         measures=use_input_stats,

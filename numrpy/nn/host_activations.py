@@ -14,7 +14,7 @@ __all__: list[str] = []
 
 def _times_sigmoid(factor: Any, z: Array) -> Any:
     result = factor / (1 + np.exp(-z))
-    if np.minimum.reduce(z, None) >= -FAR:
+    if np.minimum.reduce(z, None, initial=0) >= -FAR:
         return result
     far = np.maximum(factor, -SATURATED) * np.exp(z + SHIFT) * math.exp(-SHIFT)
     return np.where(z < -FAR, far, result)

@@ -57,8 +57,8 @@ def embedding(indices: TensorLike, table: "TensorLike | QuantizedTensor") -> Ten
     return result
 
 
-def one_hot(indices: TensorLike, num_classes: int = -1) -> Tensor:
-    """Integers of shape `[*indices.shape, num_classes]`: 1 at each index, and 0 elsewhere.
+def one_hot(tensor: TensorLike, num_classes: int = -1) -> Tensor:
+    """Integers of shape `[*tensor.shape, num_classes]`: 1 at each index in `tensor`, else 0.
 
     By default the classes end at the largest index, which is read back from the device. An index
     outside them raises `IndexError`, as in `embedding`.
@@ -67,8 +67,8 @@ def one_hot(indices: TensorLike, num_classes: int = -1) -> Tensor:
     [[0, 0, 1], [1, 0, 0]]
     """
     op = "nn.one_hot"
-    runtime, count = common_runtime(op, [indices]), layout.as_int(op, "num_classes", num_classes)
-    indices = as_indices(op, indices, runtime)
+    runtime, count = common_runtime(op, [tensor]), layout.as_int(op, "num_classes", num_classes)
+    indices = as_indices(op, tensor, runtime)
     require_integers(op, indices._spec)
     if count == -1 and indices.size:
         count = max(int(indices.max().item()), 0) + 1

@@ -25,7 +25,7 @@ def _aligned(op: str, c1: TensorLike, c2: TensorLike) -> list[Tensor]:
     return [c if len(c) == length else padded(c, 0, length - len(c)) for c in series]
 
 
-def polyadd(c1: TensorLike, c2: TensorLike, /) -> Tensor:
+def polyadd(c1: TensorLike, c2: TensorLike) -> Tensor:
     """The sum of two polynomials.
 
     >>> nr.polynomial.polyadd([1, 2, 3], [1, 1]).tolist()
@@ -35,7 +35,7 @@ def polyadd(c1: TensorLike, c2: TensorLike, /) -> Tensor:
     return trimmed(a + b)
 
 
-def polysub(c1: TensorLike, c2: TensorLike, /) -> Tensor:
+def polysub(c1: TensorLike, c2: TensorLike) -> Tensor:
     """The difference of two polynomials.
 
     >>> nr.polynomial.polysub([1, 2, 3], [0, 1, 3]).tolist()
@@ -45,7 +45,7 @@ def polysub(c1: TensorLike, c2: TensorLike, /) -> Tensor:
     return trimmed(a - b)
 
 
-def polymul(c1: TensorLike, c2: TensorLike, /) -> Tensor:
+def polymul(c1: TensorLike, c2: TensorLike) -> Tensor:
     """The product of two polynomials, summed directly, so that small coefficients stay accurate.
 
     >>> nr.polynomial.polymul([1, 1], [-1, 1]).tolist()
@@ -54,7 +54,7 @@ def polymul(c1: TensorLike, c2: TensorLike, /) -> Tensor:
     return trimmed(convolve(*as_series("polymul", c1, c2)))
 
 
-def polydiv(c1: TensorLike, c2: TensorLike, /) -> tuple[Tensor, Tensor]:
+def polydiv(c1: TensorLike, c2: TensorLike) -> tuple[Tensor, Tensor]:
     """The quotient and the remainder of two polynomials.
 
     >>> [each.tolist() for each in nr.polynomial.polydiv([1, 0, 1], [1, 1])]

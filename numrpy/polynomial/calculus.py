@@ -51,7 +51,7 @@ def _horner(x: Any, c: Tensor) -> Tensor:
     return result  # type: ignore[no-any-return]
 
 
-def polyval(x: TensorLike, c: TensorLike, /, tensor: bool = True) -> Tensor:
+def polyval(x: TensorLike, c: TensorLike, tensor: bool = True) -> Tensor:
     """The polynomial `c` at each element of `x`, by Horner's rule.
 
     Further axes of `c` hold further polynomials. The result has those axes and then the shape of
@@ -70,7 +70,7 @@ def polyval(x: TensorLike, c: TensorLike, /, tensor: bool = True) -> Tensor:
     return _horner(points, series)
 
 
-def polyder(c: TensorLike, /, m: int = 1, scl: Any = 1, axis: int = 0) -> Tensor:
+def polyder(c: TensorLike, m: int = 1, scl: Any = 1, axis: int = 0) -> Tensor:
     """The `m`-th derivative along `axis`, multiplied by `scl` at each step.
 
     >>> nr.polynomial.polyder([1, 2, 3]).tolist()
@@ -85,7 +85,7 @@ def polyder(c: TensorLike, /, m: int = 1, scl: Any = 1, axis: int = 0) -> Tensor
 
 
 def polyint(
-    c: TensorLike, /, m: int = 1, k: Any = (), lbnd: Any = 0, scl: Any = 1, axis: int = 0
+    c: TensorLike, m: int = 1, k: Any = (), lbnd: Any = 0, scl: Any = 1, axis: int = 0
 ) -> Tensor:
     """The `m`-th integral along `axis`, multiplied by `scl` at each step.
 

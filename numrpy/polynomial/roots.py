@@ -19,7 +19,7 @@ from numrpy.polynomial.series import as_series, convolve, padded, trimmed
 __all__ = ["polyfromroots", "polyroots"]
 
 
-def polyroots(c: TensorLike, /) -> Tensor:
+def polyroots(c: TensorLike) -> Tensor:
     """The companion matrix's sorted eigenvalues. The dtype is real if they and `c` all are.
 
     >>> nr.polynomial.polyroots([2, -3, 1]).round(9).tolist()
@@ -41,7 +41,7 @@ def polyroots(c: TensorLike, /) -> Tensor:
     return sort(roots.real if is_real else roots)
 
 
-def polyfromroots(roots: TensorLike, /) -> Tensor:
+def polyfromroots(roots: TensorLike) -> Tensor:
     """The polynomial with these roots, and 1 as its last coefficient.
 
     >>> nr.polynomial.polyfromroots([1, 2]).tolist()

@@ -47,9 +47,8 @@ def windows_and_taps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     if a.shape[-1] < b.shape[-1]:
         a, b = b, a
     width = b.shape[-1]
-    return sliding_window_view(padded(a, width - 1, width - 1), width, -1), flip(b, -1)[
-        ..., None, :
-    ]
+    windows = sliding_window_view(padded(a, width - 1, width - 1), width, -1)
+    return windows, flip(b, -1)[..., None, :]
 
 
 class Convolution(Routine):

@@ -252,7 +252,7 @@ def rough_divide(a: Value, b: Value) -> Value:
 
 
 def builtin(name: str, x: Value) -> Value:
-    """The hardware's "floor", "ceil", "trunc", "rint" or "sqrt", for ordinary finite input."""
+    """The hardware's floor, ceil, trunc, rint, sqrt, log or exp2, for ordinary finite input."""
     return emit(x.type, "builtin", x, detail=name)
 
 

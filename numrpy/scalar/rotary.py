@@ -1,7 +1,5 @@
 """Rotary embedding. Angles are fixed-point turns, so a large position costs no accuracy."""
 
-import math
-from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -9,9 +7,10 @@ from numrpy import dtypes as dt
 from numrpy.dtypes import DType
 from numrpy.scalar import codec, integers, ir
 from numrpy.scalar import floats as fl
-from numrpy.scalar.exact import PI, series
+from numrpy.scalar.exact import PI
 from numrpy.scalar.ir import I32, U32, WORDS4, Type, Value, builtin, fma, select
 from numrpy.scalar.rows import Traced
+from numrpy.scalar.trigonometric import short_sincos
 
 __all__: list[str] = []
 
@@ -50,9 +49,7 @@ def _sine_and_cosine(high: Value, low: Value, type: Type) -> tuple[Value, Value]
     quadrant = (high + (1 << 29)) >> 30
     near = (high - (quadrant << 30)).bitcast(I32).to(type)
     r = fma(low.to(type), 2.0**-32, near) * (2 * PI / 2**32)
-    square, radius = r * r, (math.pi / 4) ** 2
-    sine = r * series(square, lambda n: Fraction((-1) ** n, math.factorial(2 * n + 1)), radius)
-    cosine = series(square, lambda n: Fraction((-1) ** n, math.factorial(2 * n)), radius)
+    sine, cosine = short_sincos(r)
     swap = (quadrant & 1) == 1
     return (
         fl.negate_if((quadrant & 2) == 2, select(swap, cosine, sine)),

@@ -98,6 +98,13 @@ def reduce_angle(x: Value) -> tuple[Value, Value, Value]:
     return _reduce_small(x, count_bits)
 
 
+def short_sincos(r: Value) -> tuple[Value, Value]:
+    """By their plain series, to a few ulp, for `|r| <= pi/4`."""
+    square, radius = r * r, (math.pi / 4) ** 2
+    sine = r * series(square, lambda n: Fraction((-1) ** n, math.factorial(2 * n + 1)), radius)
+    return sine, series(square, lambda n: Fraction((-1) ** n, math.factorial(2 * n)), radius)
+
+
 @function
 def sincos(x: Value) -> tuple[Value, Value]:
     quadrant, r, low = reduce_angle(select(fl.isfinite(x), fl.fabs(x), 0))

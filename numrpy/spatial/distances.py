@@ -11,6 +11,7 @@ from numrpy.core.operands import adopt, common_runtime
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.dtypes import DType
 from numrpy.errors import InvalidValueError, ShapeError, UnsupportedDTypeError
+from numrpy.linalg.scaling import unit_of
 from numrpy.ops.casting import astype, copy
 from numrpy.ops.creation import full
 from numrpy.ops.decisions import anywhere
@@ -50,6 +51,7 @@ def _weights(op: str, w: Any, points: Tensor, dtype: DType) -> Tensor:
 
 def _directions(x: Tensor, weights: Tensor | None, *, centred: bool) -> Tensor:
     """Rows of length 1/√2, whose squared distance is 1 minus their cosine."""
+    x = x / unit_of(abs(x.detach()).max(1, keepdims=True))  # exact, and now no length overflows
     if centred:
         x = x - x[:, :1]  # exact for a row far from 0, and makes zeros of a constant one
         shares = None if weights is None else weights / weights.sum()

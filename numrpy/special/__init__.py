@@ -1,4 +1,4 @@
-"""Special functions, with SciPy's names and conventions. See docs/special.md."""
+"""Special functions, with SciPy's names and conventions."""
 
 from numrpy.special.bessel_functions import airy, i0, i0e, i1, i1e, j0, j1, k0, k0e, k1, k1e, y0, y1
 from numrpy.special.distributions import (

@@ -7,10 +7,7 @@ from functools import partial
 from numrpy.core.operands import as_tensor
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.ops.mapping import Elementwise
-from numrpy.scalar.special import (
-    bessel,
-    waves,
-)
+from numrpy.scalar.special import bessel, waves
 from numrpy.special import host, host_errors
 from numrpy.special.definition import define
 
@@ -171,7 +168,7 @@ def _airy_part(index: int, name: str) -> Elementwise:
     )
 
 
-_airy = list(map(_airy_part, range(4), ("airy_ai", "airy_aip", "airy_bi", "airy_bip")))
+AIRY_PARTS = list(map(_airy_part, range(4), ("airy_ai", "airy_aip", "airy_bi", "airy_bip")))
 
 
 def airy(x: TensorLike, /) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -181,5 +178,5 @@ def airy(x: TensorLike, /) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     Tensor([0.35502805], dtype=float64, device='cpu')
     """
     x = as_tensor("special.airy", x)
-    ai, ai_slope, bi, bi_slope = (part.unary(x, None) for part in _airy)
+    ai, ai_slope, bi, bi_slope = (part.unary(x, None) for part in AIRY_PARTS)
     return ai, ai_slope, bi, bi_slope

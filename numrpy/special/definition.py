@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from numrpy.core.runtime import Array
+from numrpy import dtypes as dt
+from numrpy.core.op import Signature
+from numrpy.core.runtime import Array, Runtime
+from numrpy.dtypes import DType
 from numrpy.ops.mapping import INEXACT, Elementwise, Typing
 from numrpy.scalar import ir
 from numrpy.scalar.evaluate import evaluate_over
@@ -15,6 +18,22 @@ from numrpy.scalar.evaluate import evaluate_over
 __all__: list[str] = []
 
 _TOLERATED = {4: 1e-6, 8: 5e-13}  # by item size
+
+
+def result_dtype(dtype: DType, defaults: dt.Defaults) -> DType:
+    """As for `exp`, but as in SciPy no integer gives a `float16`, which `gamma(10)` overflows."""
+    result = INEXACT.operand(dtype, defaults)
+    return result if dt.kind(dtype) in "fc" else dt.working_dtype(result)
+
+
+_REAL = Typing(result_dtype)
+
+
+class _Special(Elementwise):
+    def rule(self, runtime: Runtime, *operands: Any, **params: Any) -> Signature:
+        dtype, result, inputs = super().rule(runtime, *operands, **params)
+        # A degree such as 257 must not be rounded to a narrow float.
+        return Signature(dtype, result, tuple(map(dt.working_dtype, inputs)))
 
 
 def scipy_special() -> Any:
@@ -42,7 +61,7 @@ def define(
     name: str,
     scalar: Callable[..., Any],
     host: Callable[..., Any] | None = None,
-    typing: Typing = INEXACT,
+    typing: Typing = _REAL,
     *,
     host_error: Callable[..., Any] | None = None,
     is_public: bool = True,
@@ -62,4 +81,4 @@ def define(
         doubted = host_error(result, *wide) > _TOLERATED[operands[0].itemsize]
         return _mended(result, doubted, scalar, wide)
 
-    return Elementwise(f"{'' if is_public else '_'}special.{name}", typing, in_float64, f=scalar)
+    return _Special(f"{'' if is_public else '_'}special.{name}", typing, in_float64, f=scalar)

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from numrpy.core.tensor import Tensor, TensorLike
-from numrpy.scalar.special import (
-    incomplete_beta,
-    incomplete_gamma,
-)
+from numrpy.scalar.special import incomplete_beta, incomplete_gamma
 from numrpy.special import host, host_errors
 from numrpy.special.definition import define
 

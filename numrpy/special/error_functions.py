@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from numrpy.core.tensor import Tensor, TensorLike
-from numrpy.scalar.special import (
-    error,
-)
+from numrpy.scalar.special import error
 from numrpy.special.definition import define
 
 __all__ = ["erf", "erfc", "erfcinv", "erfcx", "erfinv", "log_ndtr", "ndtr", "ndtri"]

@@ -1,16 +1,13 @@
-"""Hypergeometric functions, and among them Legendre's. docs/special.md gives their domains."""
+"""Hypergeometric functions, and among them Legendre's."""
 
 from __future__ import annotations
 
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor, TensorLike
-from numrpy.ops.mapping import INEXACT, Typing
-from numrpy.scalar.special import (
-    hypergeometric,
-    legendre,
-)
+from numrpy.ops.mapping import Typing
+from numrpy.scalar.special import hypergeometric, legendre
 from numrpy.special import host, host_errors
-from numrpy.special.definition import define
+from numrpy.special.definition import define, result_dtype
 
 __all__ = ["eval_legendre", "hyp1f1", "hyp2f1", "lpmv", "sph_harm_y"]
 
@@ -46,9 +43,7 @@ def _is_integer(degree: TensorLike) -> bool:
     return isinstance(degree, int) or getattr(degree, "dtype", None) in dt.INTEGERS
 
 
-_eval_legendre = define(
-    "eval_legendre", legendre.eval_legendre, host.eval_legendre, is_public=False
-)
+legendre_op = define("eval_legendre", legendre.eval_legendre, host.eval_legendre, is_public=False)
 
 
 def eval_legendre(n: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -57,10 +52,10 @@ def eval_legendre(n: TensorLike, x: TensorLike, /, *, out: Tensor | None = None)
     >>> nr.special.eval_legendre([1, 2, 3], 0.5)
     Tensor([ 0.5   , -0.125 , -0.4375], dtype=float64, device='cpu')
     """
-    return _eval_legendre(n, x, out=out, whole=_is_integer(n))
+    return legendre_op(n, x, out=out, whole=_is_integer(n))
 
 
-_lpmv = define("lpmv", legendre.lpmv, host.lpmv, is_public=False)
+lpmv_op = define("lpmv", legendre.lpmv, host.lpmv, is_public=False)
 
 
 def lpmv(m: TensorLike, v: TensorLike, x: TensorLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -69,11 +64,11 @@ def lpmv(m: TensorLike, v: TensorLike, x: TensorLike, /, *, out: Tensor | None =
     >>> nr.special.lpmv(1, 1, [0.6])
     Tensor([-0.8], dtype=float64, device='cpu')
     """
-    return _lpmv(m, v, x, out=out, whole=_is_integer(v))
+    return lpmv_op(m, v, x, out=out, whole=_is_integer(v))
 
 
 _sph_harm_y = define(
-    "sph_harm_y", legendre.sph_harm_y, host.sph_harm_y, Typing(INEXACT.operand, dt.complex_dtype)
+    "sph_harm_y", legendre.sph_harm_y, host.sph_harm_y, Typing(result_dtype, dt.complex_dtype)
 )
 
 

@@ -5,10 +5,7 @@ from __future__ import annotations
 from numrpy.core.operands import as_tensor
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.ops.mapping import Elementwise
-from numrpy.scalar.special import (
-    elliptic,
-    waves,
-)
+from numrpy.scalar.special import elliptic, waves
 from numrpy.special import host_errors
 from numrpy.special.definition import define, scipy_special
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from numrpy.core.tensor import Tensor, TensorLike
-from numrpy.scalar.special import (
-    information,
-)
+from numrpy.scalar.special import information
 from numrpy.special.definition import define
 
 __all__ = ["boxcox", "entr", "expit", "log_expit", "logit", "rel_entr", "xlog1py", "xlogy"]

@@ -12,17 +12,17 @@ from numrpy.dtypes import DType
 from numrpy.layout import Axes
 from numrpy.ops import arithmetic, elementary, logic, reductions
 from numrpy.ops.inspection import result_type
-from numrpy.ops.mapping import INEXACT
 from numrpy.ops.selection import where
 from numrpy.ops.transfer import asarray
 from numrpy.ops.views import broadcast_arrays
 from numrpy.scalar.special.information import LOGSUMEXP
+from numrpy.special.definition import result_dtype
 
 __all__ = ["logsumexp"]
 
 
 def _typing(dtype: DType, defaults: dt.Defaults) -> tuple[DType, DType]:
-    result = INEXACT.operand(dtype, defaults)
+    result = result_dtype(dtype, defaults)
     return result, result
 
 

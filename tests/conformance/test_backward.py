@@ -278,3 +278,10 @@ def test_a_parameter_can_be_copied_saved_and_printed(device, tmp_path):
     for x in (*stored, pickle.loads(pickle.dumps(w)), np.asarray(w)):
         assert x.tolist() == [1, 2]
     assert repr(w) == repr(w.detach())
+
+
+@pytest.mark.parametrize("decorate", [no_grad, no_grad()])
+def test_no_grad_decorates(decorate):
+    x = nr.ones(2)
+    x.requires_grad = True
+    assert not decorate(nr.square)(x).requires_grad and nr.square(x).requires_grad

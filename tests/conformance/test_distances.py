@@ -71,6 +71,11 @@ def test_powers_stay_in_range(device, rng, scale):
     close(pdist(x, "cosine"), distance.pdist(unit, "cosine"), 1e-5)
 
 
+def test_a_cosine_of_rows_whose_length_overflows(device):
+    x = np.float32([[3e38, 2e38], [-2e38, 3e38]])
+    close(pdist(x, "cosine"), [1.0], 1e-5)
+
+
 def test_nan_infinity_and_degenerate_rows(device):
     x = np.array([[1, 2], [np.nan, 0], [np.inf, np.inf], [0, 0]], np.float32)
     for metric, p in [("euclidean", None), ("chebyshev", None), ("minkowski", 3)]:

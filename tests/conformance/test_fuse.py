@@ -161,3 +161,7 @@ def test_masked_assignment_and_complex_parts_are_elementwise(device):
         return nr.complex(y, x)
 
     assert nr.fuse(clipped)(nr.arange(3, dtype=nr.float32)).tolist() == [1, 2 + 1j, 2j]
+
+
+def test_an_activation_summed_over_nothing(device):
+    assert nr.fuse(lambda x: nr.nn.silu(x).sum(0))(nr.ones((0, 2), nr.float32)).tolist() == [0, 0]

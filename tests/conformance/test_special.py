@@ -157,6 +157,7 @@ def test_every_table_entry(device, turn, op):
         columns = np.array(list(itertools.product((0, 0.5, 1, 3), repeat=arity))).T.astype(dtype)
         got = entry.function(*columns.copy()).numpy()
         wanted = nr.exp(nr.empty(0, dtype)).dtype
+        wanted = nr.float32 if dtype in (nr.bool, nr.int8, nr.uint8) else wanted
         working = nr.float64 if wanted == nr.float64 else nr.float32
         expected = entry.function(*columns.astype(working, "C")).numpy()
         if got.dtype.kind != "c":
@@ -166,6 +167,12 @@ def test_every_table_entry(device, turn, op):
         np.testing.assert_allclose(got.astype(complex), expected.astype(complex), ulp)
     with pytest.raises(nr.UnsupportedDTypeError, match=op):
         entry.function(*[nr.ones(2, nr.complex64)] * arity)
+
+
+@pytest.mark.hardware
+def test_nothing_is_narrowed_on_the_way_in(device):
+    assert nr.special.eval_legendre(257, nr.asarray(-1, dtype=nr.bfloat16)).item() == -1
+    assert nr.special.gamma(nr.asarray(10, dtype=nr.uint8)).item() == 362880
 
 
 def test_a_kernel_can_be_replaced(device):

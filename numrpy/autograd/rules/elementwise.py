@@ -81,7 +81,7 @@ general("abs", _abs)
 general("sign", _sign)
 
 
-def _share(g: Tensor, wins: Tensor, ties: Tensor) -> Tensor:
+def winners_share(g: Tensor, wins: Tensor, ties: Tensor) -> Tensor:
     return where(wins, g, where(ties, g * 0.5, 0))
 
 
@@ -92,13 +92,13 @@ def _is_ahead(a: Tensor, b: Tensor) -> Tensor:
 
 general(
     "maximum",
-    lambda g, a, b: _share(g, _is_ahead(a, b), a == b),
-    lambda g, a, b: _share(g, _is_ahead(b, a), a == b),
+    lambda g, a, b: winners_share(g, _is_ahead(a, b), a == b),
+    lambda g, a, b: winners_share(g, _is_ahead(b, a), a == b),
 )
 general(
     "minimum",
-    lambda g, a, b: _share(g, (a < b) | (a != a), a == b),
-    lambda g, a, b: _share(g, (b < a) | (b != b), a == b),
+    lambda g, a, b: winners_share(g, (a < b) | (a != a), a == b),
+    lambda g, a, b: winners_share(g, (b < a) | (b != b), a == b),
 )
 slopes(
     "clip",

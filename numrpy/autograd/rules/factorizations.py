@@ -24,7 +24,7 @@ from numrpy.autograd.rules.matrices import (
     with_nan_pivots,
     without_complement,
 )
-from numrpy.autograd.rules.reductions import _shifted
+from numrpy.autograd.rules.reductions import after_a_one
 from numrpy.core.op import Call
 from numrpy.core.tensor import Tensor
 from numrpy.linalg import routines
@@ -154,7 +154,9 @@ def _slogdet(g: Any, a: Tensor, y: Any) -> Gradients:
 def _products_of_others(x: Tensor) -> Tensor:
     """For each element of a row. Unlike a division, it holds at zeros."""
     axis = x.ndim - 1
-    before, after = (_shifted(cumulative_prod(each, axis=axis), axis) for each in (x, flip(x, -1)))
+    before, after = (
+        after_a_one(cumulative_prod(each, axis=axis), axis) for each in (x, flip(x, -1))
+    )
     return before * flip(after, -1)
 
 

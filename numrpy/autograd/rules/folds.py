@@ -9,7 +9,7 @@ from typing import Any
 
 from numrpy.autograd.batching import BatchedCall, batch_rule
 from numrpy.autograd.registry import Gradients, joint
-from numrpy.autograd.rules.elementwise import _share, quotient
+from numrpy.autograd.rules.elementwise import quotient, winners_share
 from numrpy.autograd.rules.matrices import plus
 from numrpy.core.tensor import Tensor
 from numrpy.graph.fuse import fuse
@@ -33,8 +33,8 @@ _SLOPES: dict[str, tuple[_Slope, _Slope]] = {
     "plus": (lambda g, a, b: g,) * 2,
     "minus": (lambda g, a, b: g, lambda g, b, a: -g),
     "gap": (lambda g, a, b: g * sign(a - b),) * 2,
-    "min": (lambda g, a, b: _share(g, (a < b) | (a != a), a == b),) * 2,
-    "max": (lambda g, a, b: _share(g, (a > b) | (a != a), a == b),) * 2,
+    "min": (lambda g, a, b: winners_share(g, (a < b) | (a != a), a == b),) * 2,
+    "max": (lambda g, a, b: winners_share(g, (a > b) | (a != a), a == b),) * 2,
 }
 
 

@@ -14,7 +14,7 @@ from numrpy.core.tensor import Tensor
 from numrpy.linalg import routines
 from numrpy.linalg.arguments import adjoint
 from numrpy.linalg.eigen import eigh
-from numrpy.linalg.least_squares import _default_tolerance, pinv
+from numrpy.linalg.least_squares import default_tolerance, pinv
 from numrpy.linalg.singular import svd
 from numrpy.ops.selection import where
 from numrpy.random.multivariate import rounding_among
@@ -68,7 +68,7 @@ def _lstsq(g: Any, a: Tensor, b: Tensor, rcond: float, wanted: Sequence[bool]) -
         if wanted[0]:
             by_inverse = fitted(by_solution @ adjoint(b), inverse._spec)
             by_a = _by_matrix(
-                by_inverse, a, inverse, rcond if rcond > _default_tolerance(a) else None
+                by_inverse, a, inverse, rcond if rcond > default_tolerance(a) else None
             )
     if by_values is not None and wanted[0]:
         u, _, vh = svd(a, full_matrices=False)

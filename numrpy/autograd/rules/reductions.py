@@ -66,7 +66,7 @@ def _deviation(g: Tensor, a: Tensor, call: Call) -> Tensor:
     return deviations * (widened(_kept(g, call)) / where.divisor)
 
 
-def _shifted(x: Tensor, axis: int) -> Tensor:
+def after_a_one(x: Tensor, axis: int) -> Tensor:
     """One place later along the axis, after a 1."""
     return concat([ones_like(section(x, axis, 0, 1)), section(x, axis, 0, -1)], axis)
 
@@ -78,8 +78,8 @@ def _prod(g: Tensor, a: Tensor, call: Call) -> Tensor:
     moved = moveaxis(widened(a), axes, last)
     rows = reshape(moved, (*moved.shape[: a.ndim - len(axes)], count))
     axis = rows.ndim - 1
-    before = _shifted(cumulative_prod(rows, axis=axis), axis)
-    after = flip(_shifted(cumulative_prod(flip(rows, axis), axis=axis), axis), axis)
+    before = after_a_one(cumulative_prod(rows, axis=axis), axis)
+    after = flip(after_a_one(cumulative_prod(flip(rows, axis), axis=axis), axis), axis)
     others = moveaxis(reshape(before * after, moved.shape), last, axes)
     return multiply(_kept(g, call), conjugated(others))
 
@@ -111,7 +111,7 @@ def _cumulative_prod(g: Tensor, a: Tensor, axis: int) -> Tensor:
         totals = concat([ahead, section(totals, axis, size - gap, None)], axis)
         links = section(links, axis, 0, -gap) * section(links, axis, gap, None)
         gap *= 2
-    return totals * _shifted(cumulative_prod(a, axis=axis), axis)
+    return totals * after_a_one(cumulative_prod(a, axis=axis), axis)
 
 
 def _sort(g: Tensor, a: Tensor, axis: int, descending: bool) -> Tensor:

@@ -22,7 +22,7 @@ from numrpy.ops.elementary import cos, exp, log, log1p, rsqrt, sin
 from numrpy.ops.results import widened
 from numrpy.ops.selection import where
 from numrpy.ops.views import reshape
-from numrpy.special.bessel_functions import _airy
+from numrpy.special.bessel_functions import AIRY_PARTS
 
 __all__: list[str] = []
 
@@ -145,10 +145,10 @@ slopes("special.i1e", lambda g, a, y: g * _i1e_slope(a, y))
 slopes("special.k0e", lambda g, a, y: g * _scaled_slope(a, 0, False, y - special.k1e(a)))
 slopes("special.k1e", lambda g, a, y: g * _scaled_slope(a, 1, False, y - special.k0e(a) - y / a))
 
-slopes("_special.airy_ai", lambda g, a: g * _airy[1](a))
-slopes("_special.airy_aip", lambda g, a: g * a * _airy[0](a))
-slopes("_special.airy_bi", lambda g, a: g * _airy[3](a))
-slopes("_special.airy_bip", lambda g, a: g * a * _airy[2](a))
+slopes("_special.airy_ai", lambda g, a: g * AIRY_PARTS[1](a))
+slopes("_special.airy_aip", lambda g, a: g * a * AIRY_PARTS[0](a))
+slopes("_special.airy_bi", lambda g, a: g * AIRY_PARTS[3](a))
+slopes("_special.airy_bip", lambda g, a: g * a * AIRY_PARTS[2](a))
 slopes("_special.fresnel_s", lambda g, a: g * sin(a * a * (math.pi / 2)))
 slopes("_special.fresnel_c", lambda g, a: g * cos(a * a * (math.pi / 2)))
 

@@ -12,7 +12,7 @@ from numrpy.ops.arithmetic import conj
 from numrpy.ops.elementary import exp, log, log1p, rsqrt, sin, sqrt
 from numrpy.ops.selection import clip, where
 from numrpy.ops.transfer import asarray
-from numrpy.special.hypergeometric_functions import _eval_legendre, _lpmv
+from numrpy.special.hypergeometric_functions import legendre_op, lpmv_op
 
 __all__: list[str] = []
 
@@ -95,14 +95,14 @@ def _legendre(g: Tensor, a: Tensor, b: Tensor, y: Tensor, whole: bool) -> Tensor
         total = 1 + total * gap * (1 - size / (k * (k + 1)))
     is_even = where(n < 0, -1 - n, n) % 2 == 0
     near = total * where(is_mirrored & is_even, -0.5 * size, 0.5 * size)
-    far = n * (_eval_legendre(n - 1, x, whole=whole) - x * y) / where(is_near, 1, (1 - x) * (1 + x))
+    far = n * (legendre_op(n - 1, x, whole=whole) - x * y) / where(is_near, 1, (1 - x) * (1 + x))
     return g * where(is_near, near, far)
 
 
 def _associated(g: Tensor, a: Tensor, b: Tensor, c: Tensor, y: Tensor, whole: bool) -> Tensor:
     """DLMF 14.10.1 and 14.10.4, combined so that nothing cancels near the ends."""
     cosecant = rsqrt((1 - c) * (1 + c))
-    return -g * cosecant * (_lpmv(a + 1, b, c, whole=whole) + a * c * y * cosecant)
+    return -g * cosecant * (lpmv_op(a + 1, b, c, whole=whole) + a * c * y * cosecant)
 
 
 slopes("_special.eval_legendre", None, _legendre)

@@ -9,7 +9,7 @@ from numrpy.scalar.exponential import exp, log
 from numrpy.scalar.ir import U32, Value, builtin, fma, function, leave, relaxed, select, when
 from numrpy.scalar.special import coefficients as fits
 from numrpy.scalar.special.basics import INF, NAN, by_precision, reciprocal, root
-from numrpy.scalar.trigonometric import reduce_angle
+from numrpy.scalar.trigonometric import reduce_angle, short_sincos
 
 __all__: list[str] = []
 
@@ -45,9 +45,7 @@ def _angle(x: Value) -> tuple[Value, Value]:
 def _diagonals(x: Value) -> tuple[Value, Value]:
     """`sqrt(2)` times the cosine and the sine of `x - pi/4`, for positive `x`."""
     quadrant, r = _angle(x)
-    square, radius = r * r, (math.pi / 4) ** 2
-    sine = r * series(square, lambda n: Fraction((-1) ** n, math.factorial(2 * n + 1)), radius)
-    cosine = series(square, lambda n: Fraction((-1) ** n, math.factorial(2 * n)), radius)
+    sine, cosine = short_sincos(r)
     along, across = sine + cosine, sine - cosine
     is_odd, is_opposite = (quadrant & 1) == 1, (quadrant & 2) == 2
     along, across = select(is_odd, -across, along), select(is_odd, along, across)
