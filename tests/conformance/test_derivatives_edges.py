@@ -226,6 +226,7 @@ def test_the_hessian_of_a_log_determinant(device, rng):
     close(hessian(lambda a: la.slogdet(a).logabsdet)(nr.asarray(a)), expected)
 
 
+@pytest.mark.wide
 def test_batch_norm_while_it_updates_running_statistics(device, rng):
     def f(x, weight):
         return [nr.nn.batch_norm(x, nr.zeros(3), nr.ones(3), weight, training=True)]
