@@ -13,7 +13,7 @@ from numrpy.core.host_cast import cast_into, scalar_converter
 from numrpy.core.op import Signature
 from numrpy.core.operands import as_tensor, immediate_of
 from numrpy.core.runtime import Array, Runtime
-from numrpy.core.spec import Immediate, make_spec
+from numrpy.core.spec import Immediate, Spec, make_spec
 from numrpy.core.tensor import Tensor, TensorLike
 from numrpy.core.tracing import untraced
 from numrpy.dtypes import DType, DTypeLike
@@ -46,21 +46,26 @@ __all__ = [
 ]
 
 
-def _allocate(
-    op: str, shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike | None
-) -> Tensor:
+def _spec(op: str, shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike | None) -> Spec:
     runtime = runtime_of(device)
     chosen = runtime.defaults.real if dtype is None else runtime.resolve_dtype(op, dtype)
-    return runtime.empty(make_spec(runtime, chosen, layout.as_shape(op, shape)))
+    return make_spec(runtime, chosen, layout.as_shape(op, shape))
 
 
-def _allocate_like(
-    op: str, x: TensorLike, dtype: DTypeLike | None, device: DeviceLike | None
-) -> Tensor:
+def _spec_like(op: str, x: TensorLike, dtype: DTypeLike | None, device: DeviceLike | None) -> Spec:
     if not isinstance(x, np.ndarray):  # an array need not travel to give its shape
         x = as_tensor(op, x)
         device = device or x.device
-    return _allocate(op, x.shape, x.dtype if dtype is None else dtype, device)
+    return _spec(op, x.shape, x.dtype if dtype is None else dtype, device)
+
+
+def _empty(spec: Spec) -> Tensor:
+    return spec.runtime.empty(spec)
+
+
+def _zeros(spec: Spec) -> Tensor:
+    result = spec.runtime.zeroed(spec)
+    return assign(_empty(spec), 0) if result is None else result
 
 
 def _filled(result: Tensor, value: Any) -> Tensor:
@@ -76,7 +81,7 @@ def empty(
     >>> nr.empty((2, 3)).shape
     (2, 3)
     """
-    return _allocate("empty", shape, dtype, device)
+    return _empty(_spec("empty", shape, dtype, device))
 
 
 def zeros(
@@ -87,7 +92,7 @@ def zeros(
     >>> nr.zeros(2, dtype=nr.int8).tolist()
     [0, 0]
     """
-    return assign(_allocate("zeros", shape, dtype, device), 0)
+    return _zeros(_spec("zeros", shape, dtype, device))
 
 
 def ones(
@@ -98,7 +103,7 @@ def ones(
     >>> nr.ones(2).tolist()
     [1.0, 1.0]
     """
-    return assign(_allocate("ones", shape, dtype, device), 1)
+    return assign(_empty(_spec("ones", shape, dtype, device)), 1)
 
 
 def full(
@@ -118,7 +123,7 @@ def full(
     if dtype is None:
         scalar = immediate_of("full", fill_value, runtime_of(device))
         dtype = (scalar or (fill_value := asarray(fill_value, device=device))).dtype
-    return _filled(_allocate("full", shape, dtype, device), fill_value)
+    return _filled(_empty(_spec("full", shape, dtype, device)), fill_value)
 
 
 def empty_like(
@@ -129,7 +134,7 @@ def empty_like(
     >>> nr.empty_like([1, 2]).dtype
     dtype('int64')
     """
-    return _allocate_like("empty_like", x, dtype, device)
+    return _empty(_spec_like("empty_like", x, dtype, device))
 
 
 def zeros_like(
@@ -140,7 +145,7 @@ def zeros_like(
     >>> nr.zeros_like([1, 2]).tolist()
     [0, 0]
     """
-    return assign(_allocate_like("zeros_like", x, dtype, device), 0)
+    return _zeros(_spec_like("zeros_like", x, dtype, device))
 
 
 def ones_like(
@@ -151,7 +156,7 @@ def ones_like(
     >>> nr.ones_like([5, 6]).tolist()
     [1, 1]
     """
-    return assign(_allocate_like("ones_like", x, dtype, device), 1)
+    return assign(_empty(_spec_like("ones_like", x, dtype, device)), 1)
 
 
 def full_like(
@@ -167,7 +172,7 @@ def full_like(
     >>> nr.full_like([1.0, 2.0], 7).tolist()
     [7.0, 7.0]
     """
-    return _filled(_allocate_like("full_like", x, dtype, device), fill_value)
+    return _filled(_empty(_spec_like("full_like", x, dtype, device)), fill_value)
 
 
 def eye(
@@ -184,9 +189,7 @@ def eye(
     >>> nr.eye(2, 3, k=1, dtype=nr.int8).tolist()
     [[0, 1, 0], [0, 0, 1]]
     """
-    result = assign(
-        _allocate("eye", (n_rows, n_rows if n_cols is None else n_cols), dtype, device), 0
-    )
+    result = _zeros(_spec("eye", (n_rows, n_rows if n_cols is None else n_cols), dtype, device))
     k = layout.as_int("eye", "k", k)
     corner = result[max(-k, 0) :, max(k, 0) :]
     assign(view(corner, (min(corner.shape),), (result.shape[1] + 1,)), 1)
@@ -281,7 +284,7 @@ def arange(
         raise UnsupportedDTypeError("arange: bool has no range; use an integer dtype")
     count = layout.ceil_div(last - first, delta) if whole else (last - first) / delta
     size = math.ceil(min(max(count, 0), 2**64))
-    out = _allocate("arange", size, chosen, device)
+    out = _empty(_spec("arange", size, chosen, device))
     if chosen not in dt.INTEGERS:
         return _fill_ramp(out, first, delta, runtime.defaults.real)
     limits = np.iinfo(chosen)
@@ -344,7 +347,7 @@ def linspace(
     working = runtime.defaults.complex if is_complex else runtime.defaults.real
     chosen = working if dtype is None else runtime.resolve_dtype("linspace", dtype)
     direct = dt.kind(chosen) in ("c" if is_complex else "fc")
-    out = _allocate("linspace", num, chosen if direct else working, device)
+    out = _empty(_spec("linspace", num, chosen if direct else working, device))
     ends = (first.real, first.imag, last.real, last.imag)
     if dt.largest(working) / 2 < max(map(abs, ends)) < math.inf:  # the distance could overflow
         halves = linspace(first / 2, last / 2, num, device=device, endpoint=endpoint)

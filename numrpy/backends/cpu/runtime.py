@@ -49,6 +49,15 @@ class CpuRuntime(Runtime):
         self.count_allocation(storage)
         return make_tensor(spec, storage, 0, data)
 
+    def zeroed(self, spec: Spec) -> Tensor | None:
+        """For a row-major `spec`. Fresh pages come from the system as zeros."""
+        try:
+            array = np.zeros(spec.shape, spec.dtype)
+        except MemoryError:
+            raise _out_of_memory(spec) from None
+        self.count_allocation(array)
+        return make_tensor(spec, array, 0, array)
+
     def count_allocation(self, array: Array) -> None:
         if array.nbytes < TRACKED_BYTES:
             self.stats.allocations += 1
