@@ -32,12 +32,14 @@ def test_a_small_grid(device, rng):
 
 @hardware
 @pytest.mark.parametrize(("side", "axes"), [(3000, 1), (200, 2), (24, 3)])
+@pytest.mark.wide
 def test_poisson_needs_few_iterations(device, rng, side, axes):
     assert iterations(poisson(side, axes), rng.standard_normal(side**axes), 1e-8) <= 20
 
 
 @hardware
 @pytest.mark.parametrize("kind", ["anisotropic", "jumps", "singular", "power-law", "negated"])
+@pytest.mark.wide
 def test_harder_matrices(device, rng, kind):
     line, grid = poisson(60, 1), sp.csr_array(-sp.triu(poisson(60), 1))
     rough = grid.copy()
@@ -65,6 +67,7 @@ def test_the_cycle_is_definite_and_has_an_adjoint(device, rng, dtype):
 
 
 @hardware
+@pytest.mark.wide
 def test_each_cycle_shrinks_the_residual(device, rng):
     a, residual = poisson(50), rng.standard_normal(2500)
     m = la.amg(a)
@@ -75,6 +78,7 @@ def test_each_cycle_shrinks_the_residual(device, rng):
 
 @hardware
 @pytest.mark.parametrize("kind", ["grid", "star", "power-law", "diagonal"])
+@pytest.mark.wide
 def test_memory_follows_the_entries(device, rng, kind):
     size = 40_000
     spokes = np.ones(size - 1), (np.zeros(size - 1, int), np.arange(1, size))

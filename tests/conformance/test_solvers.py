@@ -102,6 +102,7 @@ def iterates(solve, name, a, b, **settings):
 @hardware
 @pytest.mark.parametrize("is_preconditioned", [False, True])
 @pytest.mark.parametrize("name", KRYLOV)
+@pytest.mark.wide
 def test_iterates_and_info_are_scipys(device, rng, name, is_preconditioned):
     a, b = system("pde", rng, "float64", hermitian=name in SYMMETRIC)
     m = peer.aslinearoperator(sp.diags_array(rng.uniform(0.8, 1.2, b.size)))
@@ -117,6 +118,7 @@ def test_iterates_and_info_are_scipys(device, rng, name, is_preconditioned):
 
 @hardware
 @pytest.mark.parametrize("kind", ["legacy", "pr_norm"])
+@pytest.mark.wide
 def test_gmres_reports_scipys_residuals(device, rng, kind):
     a, b = system("pde", rng, "float64", hermitian=False)
     got, expected = [], []
@@ -129,6 +131,7 @@ def test_gmres_reports_scipys_residuals(device, rng, kind):
 @hardware
 @pytest.mark.parametrize("prepend", [False, True])
 @pytest.mark.parametrize("store", [False, True])
+@pytest.mark.wide
 def test_lgmres_keeps_corrections_for_a_later_call(device, rng, store, prepend):
     a, b = system("pde", rng, "float64", hermitian=False)
     settings = {"inner_m": 4, "maxiter": 4, "store_outer_Av": store, "prepend_outer_v": prepend}
@@ -191,6 +194,7 @@ def test_nan_ends_the_iteration_at_once(device, name):
 
 @hardware
 @pytest.mark.parametrize("name", SOLVERS)
+@pytest.mark.wide
 def test_trivial_and_badly_scaled_systems(device, rng, name):
     solve, (a, b) = SOLVERS[name], system("pde", rng, "float32", hermitian=True)
     x, info = solve(a, 0 * b, b)
@@ -209,6 +213,7 @@ def test_trivial_and_badly_scaled_systems(device, rng, name):
 
 @hardware
 @pytest.mark.parametrize("name", ["bicgstab", "cgs", "qmr"])
+@pytest.mark.wide
 def test_a_breakdown_has_scipys_code(device, name):
     a, b = sp.csr_array([[0.0, 1.0], [1.0, 0.0]]), np.array([1.0, 0.0])
     x, info = KRYLOV[name](a, b)
@@ -218,6 +223,7 @@ def test_a_breakdown_has_scipys_code(device, name):
 
 @hardware
 @pytest.mark.parametrize("name", ["cg", "gmres", "lgmres"])
+@pytest.mark.wide
 def test_a_system_without_a_solution_is_reported(device, name):
     x, info = KRYLOV[name](sp.diags_array([1.0, 2.0, 0.0]), np.ones(3), maxiter=50)
     assert info == 50
@@ -226,6 +232,7 @@ def test_a_system_without_a_solution_is_reported(device, name):
 
 
 @hardware
+@pytest.mark.wide
 def test_minres_takes_indefinite_shifted_and_singular_systems(device, rng, capsys):
     a, b = system("random", rng, "float64", hermitian=True)
     x, info = la.minres(a, b, b, shift=2.5, rtol=1e-10, check=True, show=True)
@@ -243,6 +250,7 @@ def test_minres_takes_indefinite_shifted_and_singular_systems(device, rng, capsy
 
 @hardware
 @pytest.mark.parametrize("least", [1e-6, 1e-9])
+@pytest.mark.wide
 def test_minres_goes_past_what_looks_like_a_least_squares_solution(device, rng, least):
     """SciPy's stops there with 0, and a residual of about a tenth."""
     q, values = np.linalg.qr(rng.standard_normal((60, 60)))[0], rng.uniform(1, 2, 60)
@@ -256,6 +264,7 @@ def test_minres_goes_past_what_looks_like_a_least_squares_solution(device, rng, 
 
 @hardware
 @pytest.mark.parametrize("rtol", [1e-5, 1e-13])
+@pytest.mark.wide
 def test_minres_without_a_solution_says_so_and_gives_least_squares(device, rng, rtol):
     a, b, steps = poisson(15), rng.standard_normal(225) + 1, []
     a = a - sp.diags_array(a.sum(axis=1))
@@ -275,6 +284,7 @@ def test_minres_confirms_its_residual(device):
 
 @hardware
 @pytest.mark.parametrize(("name", "omega"), [("jacobi", 0.7), ("sor", 1), ("sor", 1.4)])
+@pytest.mark.wide
 def test_a_stationary_step_solves_with_its_part_of_the_matrix(device, rng, name, omega):
     a, b = system("random", rng, "complex128", hermitian=False)
     part = np.diag(a.diagonal() / omega) + (name == "sor") * np.tril(a.toarray(), -1)
@@ -292,6 +302,7 @@ def test_a_stationary_step_solves_with_its_part_of_the_matrix(device, rng, name,
 
 
 @hardware
+@pytest.mark.wide
 def test_adaptive_gmres_escapes_stagnation(device):
     a, b, settings = poisson(40), np.ones(1600), {"restart": 2, "maxiter": 40, "rtol": 1e-8}
     assert la.adaptive_gmres(a, b, max_level=0, **settings)[1] == 40

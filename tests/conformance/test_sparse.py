@@ -135,6 +135,7 @@ def test_has_full_diagonal(device):
 
 
 @pytest.mark.hardware
+@pytest.mark.wide
 def test_a_huge_shape_costs_no_memory(device):
     size = 2**40
     a = nr.sparse.coo_array(([1.0, 2.0, 4.0], ([size - 1, 5, size - 1], [7, size - 2, 7])))

@@ -75,6 +75,7 @@ def test_bad_input_is_refused(device):
 
 
 @pytest.mark.hardware
+@pytest.mark.wide
 def test_derivatives(device, rng):
     xs = [nr.asarray(values.moderate(rng, shape, nr.float64)) for shape in [(3, 8), (2, 8)]]
     check_derivatives(rng, lambda x, w: [nr.sparse.matmul_24(x, nr.sparse.prune_24(w))], xs)

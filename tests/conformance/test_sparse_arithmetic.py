@@ -188,6 +188,7 @@ FUNCTIONS = {
 
 @pytest.mark.hardware
 @pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.wide
 def test_derivatives(device, rng, name):
     a, b = (ours(with_row_lengths(rng, [3, 0, 4, 2], 4)) for _ in range(2))
 

@@ -142,6 +142,7 @@ def test_spsolve_takes_and_returns_what_scipy_does(device, monkeypatch):
 
 @pytest.mark.hardware
 @pytest.mark.parametrize("factor", [splu, spqr, nr.sparse.linalg.ilu0])
+@pytest.mark.wide
 def test_dtypes_promote(device, factor):
     a = np.array([[2, 1], [1, 4]])
     for stored, b, dtype in [("i4", "i8", "f8"), ("f2", "f2", "f4"), ("f4", "c8", "c8")]:

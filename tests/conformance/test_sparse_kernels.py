@@ -79,6 +79,7 @@ def test_a_wide_product_holds_few_parts(gpu, rng, monkeypatch):
 
 
 @hardware
+@pytest.mark.wide
 def test_columns_past_32_bits(gpu, rng):
     columns = np.array([2**33 + 1, 5, 2**32 + 5, 2**31])
     s = sp.csr_array((np.float32([1, 2, 4, 8]), columns, [0, 3, 3, 4]), (3, 2**34))

@@ -81,6 +81,7 @@ def test_dtypes(device, rng, dtype):
 
 @hardware
 @pytest.mark.parametrize("layout", values.LAYOUTS)
+@pytest.mark.wide
 def test_layouts(device, rng, layout):
     s, place = MATRICES["power-law"](rng), values.LAYOUTS[layout]
     a = nr.sparse.csr_array(tuple(map(place, (s.data, s.indices, s.indptr))), s.shape)

@@ -48,6 +48,7 @@ def test_eigsh(device, rng, dtype):
 @hardware
 @pytest.mark.parametrize("kind", ["pde", "random"])
 @pytest.mark.parametrize("which", ["LM", "SM", "LA", "SA", "BE"])
+@pytest.mark.wide
 def test_eigsh_chooses_as_scipy(device, rng, which, kind):
     a = system(kind, rng, "float64", hermitian=True, size=49)[0] - 0.9 * sp.eye_array(49)
     expected = np.sort(peer.eigsh(a, 5, which=which, rng=0)[0])
@@ -57,6 +58,7 @@ def test_eigsh_chooses_as_scipy(device, rng, which, kind):
 @hardware
 @pytest.mark.parametrize("form", ["sparse", "dense", "function"])
 @pytest.mark.parametrize("mode", [None, "normal", "buckling", "cayley"])
+@pytest.mark.wide
 def test_eigsh_of_a_pencil(device, rng, mode, form):
     a, m = (
         system(kind, rng, "float64", hermitian=True, size=9 if form == "function" else 36)[0]
@@ -76,6 +78,7 @@ def test_eigsh_of_a_pencil(device, rng, mode, form):
 
 
 @hardware
+@pytest.mark.wide
 def test_eigsh_with_a_singular_mass(device):
     a, m = poisson(60, 1), sp.diags_array(np.arange(60) % 2.0)
     expected = np.sort(peer.eigsh(a, 3, m, sigma=0, rng=0)[0])
@@ -85,6 +88,7 @@ def test_eigsh_with_a_singular_mass(device):
 
 @hardware
 @pytest.mark.parametrize("solve", [la.eigsh, la.eigs])
+@pytest.mark.wide
 def test_a_shift_of_a_dense_matrix_and_a_given_inverse(device, solve):
     a = poisson(5)
     lowest, inverse = np.linalg.eigvalsh(a.toarray())[:1], np.linalg.inv(a.toarray())
@@ -96,6 +100,7 @@ def test_a_shift_of_a_dense_matrix_and_a_given_inverse(device, solve):
 
 @hardware
 @pytest.mark.parametrize("solve", [la.eigsh, la.eigs])
+@pytest.mark.wide
 def test_invariant_subspaces_small_sizes_and_scales(device, solve):
     for diagonal, k in [
         ([1.0] * 12, 4),
@@ -117,6 +122,7 @@ def test_invariant_subspaces_small_sizes_and_scales(device, solve):
 
 @hardware
 @pytest.mark.parametrize("solve", [la.eigsh, la.eigs])
+@pytest.mark.wide
 def test_every_copy_of_a_repeated_eigenvalue_is_found(device, rng, solve):
     block = system("random", rng, "float64", hermitian=True, size=25)[0]
     for a, k in ((sp.block_diag([block] * 4), 5), (sp.diags_array([1.0, 2, 3] * 40), 10)):
@@ -128,6 +134,7 @@ def test_every_copy_of_a_repeated_eigenvalue_is_found(device, rng, solve):
 
 @hardware
 @pytest.mark.parametrize("solve", [la.eigsh, la.eigs])
+@pytest.mark.wide
 def test_a_shift_at_or_beside_an_eigenvalue(device, solve):
     weights = sp.random_array((200, 200), density=0.1, rng=1)
     a = sp.csgraph.laplacian(weights + weights.T)
@@ -211,6 +218,7 @@ def test_eigs_chooses_as_scipy(device, rng, dtype, settings):
 
 @hardware
 @pytest.mark.parametrize("solve", [la.eigsh, la.eigs])
+@pytest.mark.wide
 def test_failures_are_reported(device, solve):
     a = sp.diags_array([*np.linspace(0, 1, 500), 100.0]).tocsr()
     with pytest.raises(la.ArpackNoConvergence, match="1 of 3") as caught:
@@ -233,6 +241,7 @@ def test_failures_are_reported(device, solve):
         (la.eigs, {"sigma": 70 + 1e-9}),
     ],
 )
+@pytest.mark.wide
 def test_a_callback_watches_the_values(device, solve, settings):
     seen = []
     solve(sp.diags_array(np.arange(71.0)), 3, ncv=8, callback=seen.append, **settings)
@@ -242,6 +251,7 @@ def test_a_callback_watches_the_values(device, solve, settings):
 
 
 @hardware
+@pytest.mark.wide
 def test_svds_reports_the_values_that_converged(device):
     with pytest.raises(la.ArpackNoConvergence) as caught:
         la.svds(sp.diags_array([*np.linspace(0, 1, 500), 100.0]), 3, maxiter=2)

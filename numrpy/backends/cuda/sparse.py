@@ -11,7 +11,6 @@ from numrpy.backends.cuda.cupy_arrays import as_cupy, from_cupy, library_call
 from numrpy.core.routine import driver
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
-from numrpy.ops.casting import ascontiguousarray
 from numrpy.ops.logic import isfinite
 from numrpy.sparse import ops
 from numrpy.sparse.arrays import SparseArray, assembled
@@ -33,7 +32,7 @@ def _suits_cusparse(a: SparseArray, b: SparseArray) -> bool:
 
 def _in_cupy(a: SparseArray, dtype: DType) -> Any:
     kind = libraries.load("cupyx.scipy.sparse").csr_matrix
-    data = ascontiguousarray(a.data.astype(dtype, copy=False))
+    data = a.data.astype(dtype, copy=not (a.data.is_contiguous() and a.data._spec.aligned))
     arrays = tuple(map(as_cupy, (data, a.indices, a.indptr)))
     if hasattr(kind, "_from_parts"):  # the constructor waits for the device, to check the indices
         matrix = kind._from_parts(*arrays, a.shape)
