@@ -2,14 +2,17 @@
 
 import functools
 import os
+import re
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 import numrpy as nr
+from numrpy.backends.webgpu import compiler
 from numrpy.core.dispatch import clear_plans
-from tests.support import narrow
+from tests.support import narrow, workgroup_memory
 
 settings.register_profile(
     "seeded",
@@ -92,6 +95,25 @@ def pytest_pyfunc_call(pyfuncitem):
     with pytest.raises(nr.UnsupportedDTypeError, match="has no 64-bit arithmetic"):
         yield
     return True
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shaders_fit_workgroup_memory():
+    """It judges every shader of the session when that ends."""
+    source_of, declared = compiler.source_of, set()
+
+    def noting(program, *options):
+        source = source_of(program, *options)
+        # An adapter with 64-bit types is taken to have twice the least, and `portable` uses that.
+        is_wide = re.search(r"\b[fiu]64\b", source) is not None
+        is_wide |= program.file == "portable" and narrow.has_64_bits("webgpu")
+        declared.add((program.file, workgroup_memory.declarations(source), (16 << 10) << is_wide))
+        return source
+
+    with mock.patch.object(compiler, "source_of", noting):
+        yield
+    sizes = {(file, workgroup_memory.declared_bytes(text), most) for file, text, most in declared}
+    assert not [(file, size) for file, size, most in sizes if size > most]
 
 
 def _as_default(request):

@@ -24,7 +24,7 @@ fn run(group: u32) {
     storageBarrier();
     for (var i = member; i < rows; i += params.team) {
       var value = select(load_band(diagonal + i), head, i == other);
-      if (bound(pivot) != 0.0) { value = quotient(value, pivot); }
+      if (!is_zero(pivot)) { value = quotient(value, pivot); }
       store_band(diagonal + i, select(value, pivot, i == 0u));
       if (i == 0u) { store_pivots(matrix * params.n + j, other); }
     }

@@ -4,14 +4,13 @@
 // A team takes one of a matrix's `pieces` runs of entries. Turn 0 finds each run's largest entry,
 // or -1 for one that is not finite, and turn 1 scales. A matrix of one piece needs only turn 1.
 $include numbers.wgsl
+$include finite.wgsl
 
 var<workgroup> shares: array<Real, THREADS>;
 
 fn larger(a: Real, b: Real) -> Real { return select(max(a, b), -1.0, min(a, b) < 0.0); }
 
-fn size_of(z: Number) -> Real {
-  return select(-1.0, bound(z), ${"is_finite(z.x) && is_finite(z.y)" if is_complex else "is_finite(z)"});
-}
+fn size_of(z: Number) -> Real { return select(-1.0, bound(z), all_finite(z)); }
 
 var<private> row: u32;
 var<private> column: u32;

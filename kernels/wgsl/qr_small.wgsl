@@ -4,6 +4,7 @@
 // touch neighbours. Each works out the reflector for itself, scaled so that no square overflows,
 // and a step takes one barrier. Then it builds one of the `basis` columns of Q.
 $include numbers.wgsl
+$include finite.wgsl
 
 struct Reflector { beta: Number, tau: Number, scale: Number }
 
@@ -11,7 +12,10 @@ struct Reflector { beta: Number, tau: Number, scale: Number }
 fn reflector(diagonal: u32, rows: u32) -> Reflector {
   let alpha = load_a(diagonal);
   var peak = 0.0;
-  for (var i = 1u; i < rows; i++) { peak = max(peak, bound(load_a(diagonal + i * params.n))); }
+  for (var i = 1u; i < rows; i++) {
+    let below = load_a(diagonal + i * params.n);
+    peak = max(peak, select(1.0, bound(below), all_finite(below)));  // a NaN must not count as 0
+  }
   let least = TINY * EPSILON;
   if (peak < least && bound(alpha - lift(real_part(alpha))) < least) {
     return Reflector(alpha, lift(0.0), lift(0.0));

@@ -58,3 +58,12 @@ def test_a_complex_exponential_vanishes_whatever_its_angle(device):
 @pytest.mark.hardware
 def test_a_tensor_past_the_default_binding_limit(device):
     assert nr.ones((50257, 768), nr.float32)[-1].sum().item() == 768
+
+
+@pytest.mark.parametrize("dtype", [nr.float32, nr.complex64], ids=str)
+def test_a_nan_beside_zeros_is_not_taken_for_zero(device, dtype):
+    """A GPU's `max(NaN, 0)` is 0. Each system of the batch has the NaN in another place."""
+    bands, sides = np.full((8, 2, 3), 2, dtype), np.ones((8, 3, 1), dtype)
+    bands[range(5), [0, 0, 0, 1, 1], [0, 1, 2, 0, 1]] = sides[range(5, 8), range(3)] = np.nan
+    assert nr.isnan(nr.linalg.solve_banded((1, 0), bands, sides)[:, -1]).all().item()
+    assert nr.isnan(nr.linalg.qr(np.array([[1], [np.nan]], dtype), "r")).item()

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tests.support.process import run_python
+from tests.support.workgroup_memory import declared_bytes
 
 
 def test_importing_loads_no_gpu_library():
@@ -81,6 +82,18 @@ def test_a_slice_of_the_suite_on_the_weakest_adapter(webgpu):
         NUMRPY_WEBGPU_FEATURES="none",
     )
     assert output.endswith("status 0\n"), output
+
+
+def test_the_count_of_a_shaders_workgroup_memory():
+    source = """
+        const THREADS = 256u;
+        const ROW = THREADS / 3u + 1u;  // 86
+        alias Real = f64;
+        struct Part { top: u32, sums: vec3<Real>, total: f32 }
+        var<workgroup> parts: array<Part, 2u * ROW>;
+        var<workgroup> counts: array<atomic<u32>, 5>;
+    """
+    assert declared_bytes(source) == 2 * 86 * 64 + 32
 
 
 def test_an_older_generation_can_be_forced(cuda):

@@ -18,6 +18,7 @@ from numrpy.layout import ceil_div, next_power_of_two
 from numrpy.linalg.status import SINGULAR, check_status
 from numrpy.ops.casting import assign, copy
 from numrpy.ops.creation import empty, zeros
+from numrpy.scalar.floats import isfinite
 
 __all__: list[str] = []
 
@@ -40,7 +41,9 @@ def _sweep(
     ports = _PORTS | ({"x": "Number"} if len(tensors) > 2 else {}) | {"first": "counter"}
     band, groups = tensors[0], ceil_div(jobs * team, threads)
     fields = fields | {"team": team, "steps": steps}
-    launch = portable.prepare(band.runtime, file, band.dtype, ports, groups, threads, fields)
+    launch = portable.prepare(
+        band.runtime, file, band.dtype, ports, groups, threads, fields, {"is_finite": isfinite}
+    )
     for first in range(0, end, steps):
         launch(*tensors, np.uint32(first))
 

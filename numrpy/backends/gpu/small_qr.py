@@ -9,6 +9,7 @@ from numrpy.core.tensor import Tensor
 from numrpy.layout import ceil_div
 from numrpy.linalg.arguments import fresh
 from numrpy.ops.casting import copy
+from numrpy.scalar.floats import isfinite
 
 __all__: list[str] = []
 
@@ -33,6 +34,8 @@ def small_qr(a: Tensor, mode: str) -> Any:
     team = max(n, basis)
     fields = {"count": count, "m": m, "n": n, "height": height, "basis": basis, "team": team}
     groups = ceil_div(count, THREADS // team)
-    launch = portable.prepare(a.runtime, "qr_small", a.dtype, _PORTS, groups, THREADS, fields)
+    launch = portable.prepare(
+        a.runtime, "qr_small", a.dtype, _PORTS, groups, THREADS, fields, {"is_finite": isfinite}
+    )
     launch(packed, tau, q, r)
     return (packed.mT, tau) if mode == "raw" else r if mode == "r" else (q, r)

@@ -14,6 +14,7 @@ __all__: list[str] = []
 fork_guard = ForkGuard("webgpu")
 
 WIDE_FEATURES = ("shader-f64", "shader-int64")
+_WIDE_WORKGROUP_BYTES = 32 << 10  # which kernels count on where there are 64-bit types
 _PREFERENCE = {"DiscreteGPU": 0, "IntegratedGPU": 1, "CPU": 3}
 # What the WebGPU specification guarantees, for the limits that compute kernels meet.
 _DEFAULT_LIMITS = {
@@ -86,6 +87,7 @@ def request_device(adapter: Any) -> Any:
     if setting not in ("all", "none"):
         raise DeviceUnavailableError(f"NUMRPY_WEBGPU_FEATURES must be all or none, not {setting!r}")
     wide = setting == "all" and adapter.features.issuperset(WIDE_FEATURES)
+    wide = wide and adapter.limits["max-compute-workgroup-storage-size"] >= _WIDE_WORKGROUP_BYTES
     try:
         return adapter.request_device_sync(
             required_features=list(WIDE_FEATURES) if wide else [],
