@@ -8,7 +8,6 @@ import pytest
 import scipy.linalg
 
 import numrpy as nr
-from numrpy.linalg.exponential import scaled_and_squared
 from tests.support.factors import DTYPES, adjoint, precisely
 from tests.support.process import run_python
 from tests.support.spectra import assert_small, limit, stacked, unitary
@@ -86,7 +85,7 @@ def test_expm_does_not_overscale_or_hang(device):
 def test_expm_of_a_stiff_triangle_keeps_its_slow_mode(device):
     a = np.float32([[[-1e9, 1e9], [0, -1]], [[-1, 0], [1e5, -1e5]], [[0, 1], [-1, 0]]])
     exact = np.array([mpmath.expm(mpmath.matrix(m.tolist())).tolist() for m in a], float)
-    np.testing.assert_allclose(scaled_and_squared(nr.asarray(a)).numpy(), exact, rtol=1e-5)
+    np.testing.assert_allclose(nr.linalg.expm(a).numpy(), exact, rtol=1e-5)
 
 
 @SIZES

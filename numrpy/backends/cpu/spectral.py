@@ -12,11 +12,13 @@ from numrpy.backends.cpu.lapack import SMALL, each_matrix, on_arrays
 from numrpy.core.routine import driver
 from numrpy.core.runtime import Array
 from numrpy.core.tensor import Tensor
+from numrpy.linalg.exponential import scaled_and_squared
 from numrpy.linalg.factorizations import lu_factor
 from numrpy.linalg.least_squares import lstsq_by_svd
 from numrpy.linalg.matrix_functions import NO_ROOT, root_by_schur
 from numrpy.linalg.scaling import NOT_FINITE, larger_part_on_host, unit_on_host
 from numrpy.linalg.status import UNCONVERGED, fail
+from numrpy.ops.selection import where
 
 __all__: list[str] = []
 
@@ -175,13 +177,20 @@ def _least_squares(a: Tensor, b: Tensor, *, rcond: float) -> Any:
     return (lstsq_by_svd if by_svd else _lstsq)(a, b, rcond=rcond)
 
 
-@driver("linalg.expm", "cpu")
 @on_arrays
 def _expm(a: Array) -> Any:
     if np.isfinite(a).all():
         return _scipy().expm(a)
     finite = np.isfinite(a).all((-2, -1), keepdims=True)
     return np.where(finite, _scipy().expm(np.where(finite, a, 0)), np.nan)
+
+
+@driver("linalg.expm", "cpu")
+def _exponential(a: Tensor) -> Tensor:
+    """SciPy's powers can overflow from a norm of about 3e4 in `float32`."""
+    result: Tensor = _expm(a)
+    is_lost = np.isnan(result._data).any((-2, -1), keepdims=True)
+    return where(is_lost, scaled_and_squared(a), result) if is_lost.any() else result
 
 
 def _root(a: Array) -> Any:
