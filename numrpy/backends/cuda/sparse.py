@@ -23,6 +23,7 @@ __all__: list[str] = []
 
 _DTYPES = (dt.float32, dt.float64, *dt.COMPLEX)
 _SIGNS = {"add": 1, "subtract": -1}
+_LONGEST_ROW = 4096  # of a sum: with longer rows, sorting is up to 8 times faster
 _LEANNESS = 4  # a term takes about this many times less memory than in `by_sorting`
 
 
@@ -65,7 +66,8 @@ def multiply(*both: Tensor, columns: int) -> Any:
 def add(*both: Tensor, columns: int, name: str) -> Any:
     a, b = from_parts(both[:3], columns), from_parts(both[3:], columns)
     fits = index_dtype(a._structure.shape, a.nnz + b.nnz) == dt.int32
-    if name in _SIGNS and fits and _suits_cusparse(a, b):
+    is_even = all(x._pattern("indptr").longest_row <= _LONGEST_ROW for x in (a, b))
+    if name in _SIGNS and fits and is_even and _suits_cusparse(a, b):
         c = _call(f"sparse.{name}", "csrgeam2", a, b, 1, _SIGNS[name])
         # It multiplies by the signs, and a complex product turns an infinity into NaN.
         if c.dtype not in dt.COMPLEX or isfinite(c.data).all().item():

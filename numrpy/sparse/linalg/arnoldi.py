@@ -29,6 +29,7 @@ from numrpy.ops.nonzero import flatnonzero
 from numrpy.ops.reductions import argmax
 from numrpy.ops.selection import maximum, where
 from numrpy.ops.sorting import argsort
+from numrpy.sparse.linalg.bare import State, as_tensor, bare, quietly
 from numrpy.sparse.linalg.deflation import Deflation, first_gap
 from numrpy.sparse.linalg.operators import Apply, conj
 from numrpy.sparse.linalg.ritz import Ritz
@@ -77,10 +78,11 @@ class Arnoldi:
     is_inverse: bool  # so that a large eigenvalue is no reason for the others to be inexact
     locked: Tensor  # orthonormal rows that span an invariant subspace, which the search avoids
 
-    def _extend(self, row: int, w: Tensor) -> Tensor:
-        skipped = len(self.locked)
-        coordinates: Tensor = extend_basis(self._rows, skipped + row, w, self.metric)
-        return coordinates[skipped:]
+    @quietly
+    def _extend(self, row: int, w: Tensor) -> State:
+        skipped, metric = len(self.locked), self.metric
+        weigh = None if metric is None else lambda x: bare(metric(as_tensor(x)))
+        return extend_basis(bare(self._rows), skipped + row, bare(w), weigh)[skipped:]
 
     def _start_at(self, row: int, vector: Tensor | None = None) -> None:
         """Without a link to the rows before it."""
@@ -97,10 +99,10 @@ class Arnoldi:
         raise ArpackError(f"{self.op}: the basis cannot grow past {row} vectors; lower ncv")
 
     def _sweep(self, first: int) -> Tensor:
-        """Fill the basis, and return the lengths of the new vectors before they were scaled."""
-        for row in range(first, self._h.shape[1]):
-            image = self.operator(self._basis[row])
-            self._h[: row + 2, row] = self._extend(row + 1, image)
+        """Fill the basis, and return the first row that came out 0, else its width; -1 for NaN."""
+        basis, h = bare(self._basis), bare(self._h)
+        for row in range(first, h.shape[1]):
+            h[: row + 2, row] = self._extend(row + 1, self.operator(as_tensor(basis[row])))
         lengths = self._h.diagonal(-1)[first:].real
         is_last = concat([lengths[:-1] == 0, ones(1, dt.bool_, device=lengths.device)])
         return where(isfinite(self._h).all(), first + 1 + argmax(is_last), -1)

@@ -19,6 +19,8 @@ __all__: list[str] = []
 
 State: TypeAlias = Any  # a tensor, or on the CPU a NumPy array or scalar
 
+quietly = np.errstate(all="ignore")  # a decorator, since arrays would warn where tensors do not
+
 _BLOCK = 1 << 15  # elements that stay in cache between two passes
 # SciPy's BLAS has a pool of threads apart from NumPy's, and the two slow each other down. It stays
 # on the calling thread for this many elements.

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from numrpy.core.tensor import TensorLike
 from numrpy.errors import InvalidValueError
-from numrpy.sparse.linalg.bare import State, bare
-from numrpy.sparse.linalg.problem import Callback, Solution, System, solver
+from numrpy.sparse.linalg.bare import State, bare, quietly
+from numrpy.sparse.linalg.problem import Callback, Solution, System
 from numrpy.sparse.linalg.vectors import (
     Repeated,
     epsilon,
@@ -121,7 +121,7 @@ def _reduce(system: System, r: State, size: float, goal: float, counts: Any, sho
     return False
 
 
-@solver
+@quietly
 def minres(
     A: Any,
     b: TensorLike,

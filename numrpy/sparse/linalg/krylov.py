@@ -6,9 +6,9 @@ Each sets up its state and a step that updates it in place, so that the step can
 from typing import Any
 
 from numrpy.core.tensor import TensorLike
-from numrpy.sparse.linalg.bare import State
+from numrpy.sparse.linalg.bare import State, quietly
 from numrpy.sparse.linalg.operators import conj
-from numrpy.sparse.linalg.problem import Callback, Solution, System, solver, store
+from numrpy.sparse.linalg.problem import Callback, Solution, System, store
 from numrpy.sparse.linalg.vectors import (
     add,
     fused,
@@ -28,7 +28,7 @@ from numrpy.sparse.linalg.vectors import (
 __all__ = ["bicgstab", "cg", "cgs", "qmr"]
 
 
-@solver
+@quietly
 def cg(
     A: Any,
     b: TensorLike,
@@ -72,7 +72,7 @@ def cg(
     return system.iterate(step, breakdowns=[system.maxiter])
 
 
-@solver
+@quietly
 def bicgstab(
     A: Any,
     b: TensorLike,
@@ -119,7 +119,7 @@ def bicgstab(
     return system.iterate(step, breakdowns=[-10, -11, -11])
 
 
-@solver
+@quietly
 def cgs(
     A: Any,
     b: TensorLike,
@@ -176,7 +176,7 @@ _cosine = fused(lambda tangent: 1 / sqrt(1 + tangent * tangent))
 _squared_product = fused(lambda a, b: (a * b) * (a * b))
 
 
-@solver
+@quietly
 def qmr(
     A: Any,
     b: TensorLike,

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.core.device import Device, default_device, runtime_of
@@ -29,8 +27,6 @@ __all__: list[str] = []
 Callback: TypeAlias = Callable[[Any], object] | None
 Solution: TypeAlias = tuple[Tensor, int]
 Product: TypeAlias = Callable[[State], State]
-
-solver = np.errstate(all="ignore")  # bare arrays would warn where tensors do not
 
 
 def count_of(op: str, name: str, value: Any, default: int, least: int = 1) -> int:

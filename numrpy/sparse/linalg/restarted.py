@@ -6,7 +6,7 @@ from typing import Any
 from numrpy.core.tensor import TensorLike
 from numrpy.linalg.arguments import one_of
 from numrpy.linalg.status import LinAlgError
-from numrpy.sparse.linalg.bare import State, as_tensor, bare
+from numrpy.sparse.linalg.bare import State, as_tensor, bare, quietly
 from numrpy.sparse.linalg.cycles import Cycles, Hint
 from numrpy.sparse.linalg.incomplete import iluk
 from numrpy.sparse.linalg.operators import LinearOperator
@@ -17,7 +17,6 @@ from numrpy.sparse.linalg.problem import (
     count_of,
     device_of,
     entries_of,
-    solver,
     vector_of,
 )
 from numrpy.sparse.linalg.vectors import inverse, length
@@ -25,7 +24,7 @@ from numrpy.sparse.linalg.vectors import inverse, length
 __all__ = ["adaptive_gmres", "gmres", "lgmres"]
 
 
-@solver
+@quietly
 def gmres(
     A: Any,
     b: TensorLike,
@@ -78,7 +77,7 @@ def _incomplete_factors(matrix: Any, most: int) -> Iterator[LinearOperator]:
                 raise
 
 
-@solver
+@quietly
 def adaptive_gmres(
     A: Any,
     b: TensorLike,
@@ -127,7 +126,7 @@ def _hint(system: System, pair: Sequence[Any]) -> Hint:
     return checked(pair[0]), None if pair[1] is None else checked(pair[1])
 
 
-@solver
+@quietly
 def lgmres(
     A: Any,
     b: TensorLike,

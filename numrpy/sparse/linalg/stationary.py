@@ -5,7 +5,7 @@ from typing import Any
 
 from numrpy.core.tensor import TensorLike
 from numrpy.errors import InvalidValueError
-from numrpy.sparse.linalg.bare import State, as_tensor, bare
+from numrpy.sparse.linalg.bare import State, as_tensor, bare, quietly
 from numrpy.sparse.linalg.problem import (
     Callback,
     Solution,
@@ -13,7 +13,6 @@ from numrpy.sparse.linalg.problem import (
     device_of,
     entries_of,
     nonzero_diagonal,
-    solver,
     tolerance_of,
 )
 from numrpy.sparse.linalg.triangular import Sweep
@@ -41,7 +40,7 @@ def _iterate(system: System, correct: Callable[[State, State], object]) -> Solut
     return system.iterate(step)
 
 
-@solver
+@quietly
 def jacobi(
     A: Any,
     b: TensorLike,
@@ -65,7 +64,7 @@ def jacobi(
     return _iterate(system, lambda x, r: plus_scaled(x, bare(weights), r, out=x))
 
 
-@solver
+@quietly
 def sor(
     A: Any,
     b: TensorLike,
