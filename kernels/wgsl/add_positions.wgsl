@@ -9,7 +9,8 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
   if (entry >= params.count) { return; }
   let at = walk(entry);
   let found = locate(load_indices(at.indices));
-  let earlier = ${"load_earlier(at.earlier)" if continues else "params.zero"};
+  let earlier = ${"load_earlier(at.earlier)" + ".x" * (ports[0].size == 8) if continues else "params.zero"};
   let position = earlier + params.start + found * params.step;
-  store_out(entry, select(position, NOWHERE, found == NOWHERE || earlier == NOWHERE));
+  let is_bad = found == NOWHERE || earlier == NOWHERE;
+  store_out(entry, select(${"vec2(position, 0u), vec2(NOWHERE)" if ports[0].size == 8 else "position, NOWHERE"}, is_bad));
 }

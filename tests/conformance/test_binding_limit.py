@@ -51,6 +51,15 @@ def test_past_two_gibibytes(webgpu):
     assert ramp[nr.asarray([-1, 5], dtype=nr.int32)].tolist() == [size, 6]
 
 
+@pytest.mark.hardware
+def test_writing_past_2_to_the_31_places(webgpu):
+    """Or as near as the adapter's buffers reach."""
+    rows = min(2**15 + 3, nr.empty(0).runtime.max_tensor_bytes >> 16)
+    x = nr.zeros((rows, 2**16), nr.uint8)
+    x[[-1, 0, -1], [-2, 5, -2]] = nr.asarray([1, 2, 3], nr.uint8)
+    assert (x[[0, -1], [5, -2]].tolist(), x.sum().item()) == ([2, 3], 5)
+
+
 @pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
 def test_elementwise(x, view):
     tensor = nr.asarray(x)
@@ -112,6 +121,64 @@ def test_gathers(x, rng):
     assert_same_bits(nr.take_along_axis(tensor, lines, 0), np.take_along_axis(x, lines, 0))
     with pytest.raises(IndexError, match="index 75 is out of bounds for an axis of size 75"):
         tensor[nr.asarray([0, 75], dtype=nr.int32)].numpy()
+
+
+@pytest.mark.parametrize("view", ["whole", "transposed", "backwards"])
+def test_writing_at_indices(x, rng, view):
+    """Many indices repeat, and the last value wins."""
+    tensor = nr.asarray(x)
+    part, expected = VIEWS[view](tensor), VIEWS[view](x)
+    rows, columns = (rng.integers(-n, n, (40, 30), dtype=np.int32) for n in expected.shape)
+    for key in (
+        rows[0],
+        rows[0, :1],
+        (..., columns[:2]),
+        (rows, columns),
+        (rows[:, :1], columns[0]),
+    ):
+        new = rng.random(expected[key].shape, np.float32)
+        part[key], expected[key] = new, new
+        assert_same_bits(tensor, x)
+    with pytest.raises(IndexError, match="index 75 is out of bounds"):
+        tensor[nr.asarray([75], dtype=nr.int32)] = 1
+        nr.synchronize()
+    assert_same_bits(tensor, x)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_writing_widely_spread_values_into_a_small_tensor(x, axis):
+    tensor, expected = nr.zeros((75, 3), nr.float32), np.zeros((75, 3), np.float32)
+    for target, source in ((tensor, nr.asarray(x)), (expected, x)):
+        if axis:
+            target[:, [2, 0, 2]] = source[:, :3]
+        else:
+            target.T[[2, 0, 2]] = source.T[:3]
+    assert_same_bits(tensor, expected)
+
+
+def test_a_table_of_winners_larger_than_its_bytes(small_bindings, rng):
+    places, new = (
+        rng.integers(3000, size=900, dtype=np.int32),
+        rng.integers(99, size=900, dtype="u1"),
+    )
+    tensor, expected = nr.zeros(3000, nr.uint8), np.zeros(3000, np.uint8)
+    tensor[places], expected[places] = new, new
+    assert_same_bits(tensor, expected)
+
+
+def test_masks(x):
+    tensor = nr.asarray(x)
+    assert_same_bits(nr.flatnonzero(tensor), np.flatnonzero(x))
+    assert_same_bits(tensor.T[tensor.T > -8], x.T[x.T > -8])
+    tensor[tensor > 0], x[x > 0] = tensor[tensor > 0] * 2, x[x > 0] * 2
+    assert_same_bits(tensor, x)
+
+
+def test_an_fp8_product(x):
+    a = np.tile(x, (2, 1)).astype(nr.float8_e4m3fn)
+    scales, bias = x[:, 0].repeat(2)[:, None], x[:, 1]
+    got = nr.matmul_fp8(a, a[:75].T, scale_a=scales, scale_b=2, bias=bias)
+    assert_same_bits(got, np.tile(x, (2, 1)) @ x.T * scales * 2 + bias + 0)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def plan_add_positions(call: Call) -> Launch:
     indices, earlier = call.operands
     inputs = {"indices": indices} if earlier is None else {"indices": indices, "earlier": earlier}
     strides = {name: spec.strides_for(result.shape) for name, spec in inputs.items()}
-    runtime.check_index_range(params["op"], params["size"])
+    runtime.check_index_range(params["op"], max(params["size"], params["length"]))
     check = runtime.index_log.check(params["op"], indices.dtype, params["size"], wraps=True)
     ports = [Port(name, spec.dtype) for name, spec in inputs.items()]
     kernel = Kernel(
@@ -76,11 +76,16 @@ def _from_winners(call: Call, winners: Port, wide: bool) -> Kernel:
     )
 
 
+def table_cells(length: int, entries: int) -> int:
+    """One for each place of the axis, or if that is more, a hash table at most half full."""
+    return min(length, layout.next_power_of_two(2 * entries))
+
+
 def _last_one_wins(call: Call, store: Kernel) -> Launch:
     """`store`, after the pass that fills its table, whose size follows that of the positions."""
     runtime, (target, positions, _) = call.runtime, call.operands
     length = target.shape[call.params["axis"]]
-    cells = min(length, layout.next_power_of_two(2 * positions.size))
+    cells = table_cells(length, positions.size)
     table = make_spec(runtime, dt.uint64 if store.wide else dt.uint32, (cells,))
     port = Port("winners", table.dtype, "atomic", writes=True)
     fields, slots = {"last_cell": cells - 1}, {"contested": True, "hashed": cells < length}
