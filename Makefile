@@ -27,8 +27,10 @@ APT_INSTALL = $(AS_ROOT) apt-get update -qq && \
 run: $(VENV)/.installed
 	$(BIN)/numrpy matmul --device "$(DEVICE)" $(if $(A),"$(A)") $(if $(B),"$(B)")
 
+# There is a worker for each core, so more threads of BLAS would only spin against each other.
 test: $(VENV)/.installed-dev adapter extension
-	$(BIN)/pytest -q -n auto $(if $(DEVICES),--devices "$(DEVICES)")
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal \
+	  $(if $(DEVICES),--devices "$(DEVICES)")
 
 model: $(VENV)/.installed-dev adapter
 	$(BIN)/python -m tools.check_generate cpu webgpu=2
