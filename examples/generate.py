@@ -222,7 +222,7 @@ def main(argv: list[str] | None = None) -> None:
         with nr.device(options.device):
             run(options)
     except ModuleNotFoundError as error:
-        parser.exit(1, f'{error}; run pip install ".[generate]"\n')
+        parser.exit(1, f'{error}; run pip install -e ".[generate]"\n')
     except (OSError, ValueError, nr.NumrpyError) as error:
         parser.exit(1, f"{error}\n")
 

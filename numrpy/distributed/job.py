@@ -64,7 +64,7 @@ def _world() -> Communicator:
             return Communicator(Group(), True)
         raise DeviceUnavailableError(
             f"a job of {launched} ranks needs mpi4py and an MPI ({str(error).splitlines()[0]}); "
-            'install them with `pip install "numrpy[distributed]" mpich`'
+            "install them with `pip install mpi4py mpich`"
         ) from None
     if launched > 1 == MPI.COMM_WORLD.Get_size():
         raise DeviceUnavailableError(

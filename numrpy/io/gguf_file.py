@@ -46,7 +46,7 @@ def _package() -> Any:
         import gguf
     except ImportError as error:
         raise MissingExtraError(
-            'load: .gguf files need the gguf package; run pip install "numrpy[gguf]"'
+            "load: .gguf files need the gguf package; run pip install gguf"
         ) from error
     return gguf
 

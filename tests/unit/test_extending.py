@@ -9,6 +9,7 @@ from pathlib import Path
 from tests.conftest import devices_under_test
 
 ROOT = Path(__file__).parents[2]
+NO_BYTECODE = shutil.ignore_patterns("__pycache__")  # other workers may be writing it
 TESTS = [
     "tests/conformance/test_cases.py",
     "tests/conformance/test_derivatives.py",
@@ -19,8 +20,8 @@ TESTS = [
 
 def test_the_guide(tmp_path, pytestconfig):
     for name in ("numrpy", "tests", "tools"):
-        shutil.copytree(ROOT / name, tmp_path / name)
-    shutil.copytree(ROOT / "kernels", tmp_path / "numrpy" / "kernels", dirs_exist_ok=True)
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=NO_BYTECODE)
+    shutil.copytree(ROOT / "kernels", tmp_path / "numrpy" / "kernels", ignore=NO_BYTECODE)
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     guide = (ROOT / "docs" / "extending.md").read_text("utf-8")
     for file, code in re.findall(r"^```\w+\n(?:#|//) ([\w/.]+).*\n((?s:.*?))^```", guide, re.M):
@@ -36,6 +37,5 @@ def test_the_guide(tmp_path, pytestconfig):
     assert done.returncode == 0, done.stdout
     for test in ("values", "generated_kernels"):
         assert re.search(rf"test_{test}\[.*moving_sum-float32.* PASSED", done.stdout)
-    assert re.search(r"test_derivatives\[.*squared_difference.* PASSED", done.stdout) or (
-        "cpu" not in devices
-    )
+    if "cpu" in devices:
+        assert "test_derivatives[cpu-squared_difference-float64] PASSED" in done.stdout

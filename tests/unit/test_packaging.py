@@ -78,3 +78,14 @@ def test_without_a_working_extension_numpy_serves(tmp_path):
     output = run_python(QUANTIZED, cwd=site)
     assert output.startswith("[1024.0, 1024.0]")
     assert "NumPy, because the C extension does not load" in output
+
+
+def test_a_checkout_finds_its_kernels_without_being_installed(webgpu):
+    """Python started in a clone imports the source there, whatever pip has installed."""
+    code = """
+        import sys
+        sys.modules["numrpy.kernels"] = None  # an editable install would supply it
+        import numrpy as nr
+        print(nr.ones(3, nr.float32, device=sys.argv[1]).sum().item())
+    """
+    assert run_python(code, webgpu, cwd=ROOT) == "3.0\n"
