@@ -335,6 +335,12 @@ def test_an_operators_own_attribute_is_not_taken_for_its_matrix(solve):
         solve(doubled, np.ones(4))
 
 
+def test_a_graph_refuses_a_solver_on_every_device(device):
+    a, b = nr.sparse.csr_array(poisson(2).astype("float32")), nr.ones(4, nr.float32)
+    with pytest.raises(nr.NumrpyError, match="capture"):
+        nr.capture(lambda b: la.cg(a, b)[0], b)
+
+
 def test_arguments_on_two_devices_are_refused(gpu):
     with pytest.raises(nr.DeviceMismatchError, match="cg"):
         la.cg(nr.eye(2, dtype=nr.float32), nr.ones(2, nr.float32, device="cpu"))

@@ -18,7 +18,7 @@ from numrpy.ops.arithmetic import add
 from numrpy.ops.reductions import argmax
 from numrpy.ops.transfer import asarray
 from numrpy.sparse.arrays import SparseArray, as_sparse
-from numrpy.sparse.linalg.bare import State, bare
+from numrpy.sparse.linalg.bare import State, as_tensor, bare
 from numrpy.sparse.linalg.operators import LinearOperator, MatrixOperator, as_operator, untraced
 from numrpy.sparse.linalg.vectors import Repeated, gathered, length, minus_scaled, subtract
 
@@ -163,7 +163,8 @@ class System:
         self._start = None if x0 is None else x0.astype(self.dtype)
         side = bare(b)
         residual = side if self._start is None else side - self.A(bare(self._start))
-        self.norm_of_b, self.scale = gathered(length(side), length(residual)).tolist()
+        lengths = as_tensor(gathered(length(side), length(residual)))  # so that `capture` refuses
+        self.norm_of_b, self.scale = lengths.tolist()
         goal = max(atol, self.rtol * self.norm_of_b)
         self._correction = creation.zeros(size, self.dtype, device=device)
         self.correction = bare(self._correction)
