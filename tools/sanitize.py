@@ -30,7 +30,7 @@ TOOLS = {
     "racecheck": [],
     "synccheck": [],
 }
-_SHOWN_LINES = 40  # of a run that fails
+_SHOWN_LINES = 25  # of each output of a run that fails
 
 
 class Run(NamedTuple):
@@ -73,13 +73,16 @@ def sanitize(run: Run, timeout: float) -> tuple[bool, list[str]]:
     start = time.monotonic()
     environment = os.environ | {"NUMRPY_CUDA_ARCH": run.generation, "OMP_NUM_THREADS": "1"}
     process = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    output = process.stdout + process.stderr
-    launched = re.search(r"^launched: (.*)", output, re.MULTILINE)
+    launched = re.search(r"^launched: (.*)", process.stdout, re.MULTILINE)
     is_clean = process.returncode == 0 and launched is not None
     name = f"{run.tool} {run.workload}" + f" as sm_{run.generation}" * bool(run.generation)
     lines = [f"{'ok  ' if is_clean else 'FAIL'} {name} ({time.monotonic() - start:.0f} s)"]
     if not is_clean:
-        lines += [f"     {line}" for line in output.splitlines()[:_SHOWN_LINES]]
+        # The first findings, and the end of any traceback.
+        shown = (
+            process.stdout.splitlines()[:_SHOWN_LINES] + process.stderr.splitlines()[-_SHOWN_LINES:]
+        )
+        lines += [f"     {line}" for line in shown]
     print("\n".join(lines), flush=True)
     return is_clean, launched[1].split() if launched else []
 

@@ -87,9 +87,6 @@ class Block(NamedTuple):
         """With both axes reversed, which makes an upper triangle a lower one."""
         return self.upside_down().transposed().upside_down().transposed()
 
-    def tobytes(self) -> bytes:
-        return _pack(*self[4:])
-
 
 def empty(like: Tensor, *shape: int, dtype: DType | None = None) -> Tensor:
     """A tensor of this shape for each matrix of `like`."""
@@ -148,6 +145,7 @@ class Step:
         if groups:
             spec = blocks[0].tensor._spec
             sizes += self._padding
-            words = [memoryview(_pack(*sizes[i : i + 4])) for i in range(0, len(sizes), 4)]
+            words = [memoryview(_pack(*block[4:])) for block in blocks]
+            words += [memoryview(_pack(*sizes[i : i + 4])) for i in range(0, len(sizes), 4)]
             launch = self._prepared(spec.runtime, spec.dtype, groups)
-            launch(*[block.tensor for block in blocks], *blocks, *words)
+            launch(*[block.tensor for block in blocks], *words)
