@@ -9,7 +9,8 @@ from pathlib import Path
 from tests.conftest import devices_under_test
 
 ROOT = Path(__file__).parents[2]
-NO_BYTECODE = shutil.ignore_patterns("__pycache__")  # other workers may be writing it
+# Other workers may be writing bytecode, and a numrpy/kernels would hide the copy beside it.
+LEFT_OUT = shutil.ignore_patterns("__pycache__", "kernels")
 TESTS = [
     "tests/conformance/test_cases.py",
     "tests/conformance/test_derivatives.py",
@@ -19,16 +20,13 @@ TESTS = [
 
 
 def test_the_guide(tmp_path, pytestconfig):
-    for name in ("numrpy", "tests", "tools"):
-        shutil.copytree(ROOT / name, tmp_path / name, ignore=NO_BYTECODE)
-    shutil.copytree(ROOT / "kernels", tmp_path / "numrpy" / "kernels", ignore=NO_BYTECODE)
+    for name in ("kernels", "numrpy", "tests", "tools"):
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=LEFT_OUT)
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     guide = (ROOT / "docs" / "extending.md").read_text("utf-8")
     for file, code in re.findall(r"^```\w+\n(?:#|//) ([\w/.]+).*\n((?s:.*?))^```", guide, re.M):
-        with (tmp_path / re.sub("^kernels", "numrpy/kernels", file)).open(
-            "a", encoding="utf-8"
-        ) as f:
-            f.write(code)
+        with (tmp_path / file).open("a", encoding="utf-8") as source:
+            source.write(code)
 
     devices = ",".join(devices_under_test(pytestconfig))
     chosen = "moving or difference or test_every_public or test_every_table"
