@@ -37,7 +37,8 @@ MAX_PLANS = 1024  # for each op
 
 # A plan takes the operands, after `out` if the call has one, and returns the result.
 Plan: TypeAlias = Callable[..., Tensor]
-# A launch takes the tensor to fill and then the operands.
+# A launch takes the tensor to fill and then the operands. If it has an attribute `allocating`, that
+# makes from the result's spec a plan that is quicker than allocating and then launching.
 Launch: TypeAlias = Callable[..., object]
 # By position: what turns a scalar operand into a NumPy scalar of the dtype that it is taken as.
 Converters: TypeAlias = Mapping[int, Callable[[Any], Any]]
@@ -328,6 +329,8 @@ class Op(ABC):
 
 
 def _allocating(launch: Launch, result: Spec) -> Plan:
+    if allocating := getattr(launch, "allocating", None):
+        return allocating(result)  # type: ignore[no-any-return]
     empty = result.runtime.empty
 
     def plan(*operands: Any) -> Tensor:

@@ -40,13 +40,15 @@ def _method(name: str) -> Callable[..., Tensor]:
 
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
-    # Between tensors, all but `pow` are their op and nothing more, so a plan may be run directly.
+    # With a tensor or a float, all but `pow` are their op and no more, so a plan may run directly.
     plans = {} if reflected or name == "pow" else PLANS[name]
 
     def method(self: Tensor, other: Any) -> Any:
         if isinstance(other, Tensor):
             if plan := plans.get((self._spec, other._spec)):
                 return plan(self, other)
+        elif type(other) is float and (plan := plans.get((self._spec, float))):
+            return plan(self, other)
         elif not isinstance(other, _OPERAND_TYPES):
             return NotImplemented
         return _PUBLIC[name](other, self) if reflected else _PUBLIC[name](self, other)

@@ -46,7 +46,10 @@ class Storage:
         self.home = self.writer = self.sole_user = stream
         self.users: tuple[Any, ...] = (stream,)  # those ordered after the last write
         self.lent = False  # whether another library may use it on a stream other than `home`
-        stats.allocated(nbytes)
+        stats.allocations += 1  # `stats.allocated`, without the time of a call
+        stats.bytes_in_use += nbytes
+        if stats.bytes_in_use > stats.peak_bytes:
+            stats.peak_bytes = stats.bytes_in_use
         if current.get() is not None and (recording := _recording_of(stream)):
             recording.made(self)
 

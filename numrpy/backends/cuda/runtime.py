@@ -59,8 +59,8 @@ class CudaRuntime(GpuRuntime):
         self.resident_groups = 8 * self.processors
         handle = checked(self.driver.cuDeviceGet(device.index))
         self._context = checked(self.driver.cuDevicePrimaryCtxRetain(handle))
-        self._context_address = int(self._context)
-        self._current_context = self.cupy.cuda.driver.ctxGetCurrent
+        self.context_address = int(self._context)
+        self.current_context = self.cupy.cuda.driver.ctxGetCurrent
         self._allocate = self.cupy.cuda.alloc
         self.current_stream = self.cupy.cuda.get_current_stream
         self.per_thread = threading.local()  # library handles
@@ -70,13 +70,13 @@ class CudaRuntime(GpuRuntime):
         self._modules: dict[tuple[Program, int, int], tuple[Any, Any]] = {}
 
     def is_current(self) -> bool:
-        return not fork_guard.forked and self._current_context() == self._context_address
+        return not fork_guard.forked and self.current_context() == self.context_address
 
     @contextmanager
     def activated(self) -> Iterator[None]:
         """Make this the thread's CUDA device, and afterwards give another one back its place."""
         fork_guard.check()
-        previous = self._current_context()
+        previous = self.current_context()
         checked(self.driver.cuCtxSetCurrent(self._context))
         try:
             yield
@@ -92,11 +92,15 @@ class CudaRuntime(GpuRuntime):
         if not self.is_current():
             with self.activated():
                 return self.empty(spec)
+        return self.empty_on(self.current_stream(), spec)
+
+    def empty_on(self, stream: Any, spec: Spec) -> Tensor:
+        """`empty`, for a caller that knows the device to be current, and its stream."""
         try:
             block = self._allocate(spec.nbytes)  # the pool empties itself before it gives up
         except (MemoryError, OverflowError):
             raise transfer.out_of_memory(spec) from None
-        storage = memory.Storage(block, spec.nbytes, self.current_stream(), self.stats)
+        storage = memory.Storage(block, spec.nbytes, stream, self.stats)
         return make_tensor(spec, storage, 0, storage.address)
 
     def view(self, base: Tensor, spec: Spec, offset: int) -> Tensor:
