@@ -85,6 +85,8 @@ KERNEL(__launch_bounds__(THREADS)) {
   const bool has_work = chunk < p.results;
   const auto base = p.kept(min(chunk, p.results - 1));
   const Index valid = ACROSS ? p.inner - base.last * LANES : LANES;
+  allow_next_kernel();
+  await_previous_kernel();
 
   State states[RESULTS];
   #pragma unroll

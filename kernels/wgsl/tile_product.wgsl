@@ -3,7 +3,7 @@
 // of B, while the previous ones are multiplied from workgroup memory. There both are laid out
 // [k][row or column], as vectors of four. Sums run in sequence.
 //
-// The includer defines `Quad`; `Tile`, whatever tells it which tile this is; and
+// The includer defines `Quad`; `Tile`, with the first `row` and `column` of the result; and
 //   fetch(tile, is_a, first, k) -> Block: from a row or column of the tile, with zeros past the end
 //   store_quad(tile, totals, row, column): four neighbours in a row of the tile
 
@@ -27,6 +27,8 @@ fn multiply_tile(tile: Tile, thread: u32, k_begin: u32, k_end: u32) {
   // Each 32 invocations cover 4 x 8 blocks, the shape that reads least workgroup memory.
   let across = thread / 32u % 2u * 8u + thread % 8u;
   let down = thread / 64u % 4u * 4u + thread / 8u % 4u;
+  // At the edge of a thin product, whole groups of 32 have nothing to sum, and only fetch.
+  let is_inside = tile.row + 4u * down < params.m && tile.column + 4u * across < params.n;
 $for row in range(4 * quads)
   $for quad in range(quads)
   var total${row}_${quad} = Quad();
@@ -40,6 +42,7 @@ $for i in range(4)
 $end
     workgroupBarrier();
     next = fetch(tile, is_a, 4u * place.x, k + DEPTH + place.y);
+    if (${"is_inside" if quads == 1 else "true"}) {
 $for step in range(32 // quads)
     {
   $for quad in range(quads)
@@ -53,6 +56,7 @@ $for step in range(32 // quads)
   $end
     }
 $end
+    }
     workgroupBarrier();
   }
 

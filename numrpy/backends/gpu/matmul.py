@@ -1,12 +1,13 @@
 """Plans the tiled matrix product that needs no tensor cores, and the cases it does not suit."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from numrpy import dtypes as dt
 from numrpy.backends.gpu.kernel import BACKENDS, Kernel, Port, lane_port, needs_wide_index
 from numrpy.backends.gpu.product import Matrices, decoder, encoder
-from numrpy.core.dispatch import planner
-from numrpy.core.op import Call, Launch
+from numrpy.core.dispatch import OPS, planner
+from numrpy.core.op import Call, Launch, Op
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
@@ -15,7 +16,6 @@ from numrpy.ops import reductions
 from numrpy.ops.casting import assign
 from numrpy.ops.mapping import UNCHANGED, Elementwise
 from numrpy.ops.matmul import matmul, product_of
-from numrpy.ops.views import view
 from numrpy.scalar import codec
 
 __all__: list[str] = []
@@ -40,24 +40,37 @@ def _finish(out: Tensor, total: Tensor, factors: tuple[Any, ...]) -> None:
     assign(target, total)
 
 
+def _plan_reduction(op: Op, specs: Sequence[Spec], axis: int, dtype: DType) -> tuple[Spec, Launch]:
+    """The result's spec, and a launch that takes any tensors that start where those specs would."""
+    runtime, params = specs[0].runtime, {"axis": axis, "keepdims": False, "dtype": dtype}
+    result = op.rule(runtime, *specs, **params).result
+    run, layouts = op.prepare(runtime, *specs, **params), (result, *specs)
+
+    def launch(*tensors: Tensor) -> None:
+        run(*[runtime.view(x, spec, x._offset) for x, spec in zip(tensors, layouts, strict=True)])
+
+    return result, launch
+
+
 def _plan_dots(call: Call) -> Launch:
     """Each element as one reduction, which reads at full bandwidth and splits a long K."""
-    product = product_of(call.op.name, *call.operands[:2])
-    shape = (*product.shape, product.k)
+    runtime, product = call.runtime, product_of(call.op.name, *call.operands[:2])
     *a_batch, a_row, a_k = product.a_strides
     *b_batch, b_k, b_column = product.b_strides
-    is_plain = all(factor is None for factor in call.operands[2:])
+    layouts = (*a_batch, a_row, 0, a_k), (*b_batch, 0, b_column, b_k)
+    specs = [
+        make_spec(runtime, x.dtype, (*product.shape, product.k), strides, aligned=x.aligned)
+        for x, strides in zip(call.operands, layouts, strict=False)
+    ]
+    if all(factor is None for factor in call.operands[2:]):
+        _, direct = _plan_reduction(reductions.dot, specs, -1, call.result.dtype)
+        return lambda out, a, b, *absent: direct(out, a, b)
+    totals, run = _plan_reduction(reductions.dot, specs, -1, dt.float32)
 
     def launch(out: Tensor, a: Tensor, b: Tensor, *factors: Any) -> None:
-        left = view(a, shape, (*a_batch, a_row, 0, a_k))
-        right = view(b, shape, (*b_batch, 0, b_column, b_k))
-        if is_plain:
-            target = out.reshape(product.shape)
-            reductions.dot(left, right, out=target, axis=-1, keepdims=False, dtype=out.dtype)
-        else:
-            _finish(
-                out, reductions.dot(left, right, axis=-1, keepdims=False, dtype=dt.float32), factors
-            )
+        total = runtime.empty(totals)
+        run(total, a, b)
+        _finish(out, total, factors)
 
     return launch
 
@@ -89,7 +102,9 @@ def _tiling(runtime: Any, matrices: Matrices, working: DType) -> tuple[int, int,
     )
     side = 128 if is_large else 64
     tiles = batches * ceil_div(m, side) * ceil_div(n, side)
-    return side, *matrices.split_k(tiles, runtime.resident_groups // 4, 512, _MAX_DEPTH, 32)
+    least = 512 if tiles > 1 else 128  # a lone tile's parts are few to add
+    capacity = runtime.resident_groups // (4 if min(m, n) > 32 else 1)  # thin tiles mostly wait
+    return side, *matrices.split_k(tiles, capacity, least, _MAX_DEPTH, 32)
 
 
 def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
@@ -136,13 +151,19 @@ def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
         )
     )
 
+    if splits == 1:
+        return lambda out, left, right, *factors: run(
+            out, left, right, *[factor for factor in factors if factor is not None]
+        )
+    totals, add_up = _plan_reduction(OPS["sum"], [target], 0, working)
+    is_plain = call.result.dtype == working and all(x is None for x in call.operands[2:])
+
     def launch(out: Tensor, left: Tensor, right: Tensor, *factors: Any) -> None:
-        if splits == 1:
-            run(out, left, right, *(factor for factor in factors if factor is not None))
-        else:
-            parts = runtime.empty(target)
-            run(parts, left, right)
-            _finish(out, reductions.sum(parts, 0, working), factors)
+        parts, total = runtime.empty(target), out if is_plain else runtime.empty(totals)
+        run(parts, left, right)
+        add_up(total, parts)
+        if not is_plain:
+            _finish(out, total, factors)
 
     return launch
 

@@ -12,6 +12,7 @@ from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.backends.gpu.kernel import (
     BACKENDS,
+    BRIEF_THREADS,
     THREADS,
     GpuRuntime,
     Kernel,
@@ -34,6 +35,9 @@ __all__: list[str] = []
 _WARP = 32
 _STEPS_PER_THREAD = 16  # enough loads to pay for a thread's part in combining the team's states
 _MAX_STEPS_PER_THREAD = 2048  # bounds both an invocation's time and the rounding error of its sum
+_STEPS_WORTH_A_PASS = 64  # a thread reads no more in the time that the host takes to add a pass
+_CACHED_BYTES = 16 << 20  # with more to read, filling the device matters most
+_SECTOR_BYTES = 32
 
 
 class _Pass:
@@ -51,16 +55,31 @@ class _Pass:
         self.kept = kept.in_chunks(self.lanes if self.across else 1)
         self.reduced = reduced.in_chunks(1 if self.across else self.lanes)
         steps, results = self.reduced.size, self.kept.size
+        step_bytes = self.lanes * (inputs[lead].dtype.itemsize if inputs else 8)
         room = THREADS // min(next_power_of_two(results), _WARP) if self.across else THREADS
+        self.threads = THREADS
         self.team = min(next_power_of_two(ceil_div(steps, _STEPS_PER_THREAD)), room)
-        if not self.across:
+        if not self.across and steps * step_bytes > _SECTOR_BYTES:
             self.team = max(self.team, min(next_power_of_two(steps), 8))  # whole memory sectors
         self.groups = ceil_div(results, THREADS // self.team)
         per_thread = ceil_div(steps, self.team)
         to_fill = min(runtime.resident_groups // self.groups, per_thread // _STEPS_PER_THREAD)
+        if to_fill > 1 and self._widen_team(runtime, step_bytes):
+            per_thread, to_fill = ceil_div(steps, self.team), 1
         splits = max(to_fill, ceil_div(per_thread, _MAX_STEPS_PER_THREAD), 1)
         self.span = max(layout.round_up(ceil_div(per_thread, splits), 4), 1) * self.team
         self.splits = max(ceil_div(steps, self.span), 1)
+
+    def _widen_team(self, runtime: GpuRuntime, step_bytes: int) -> bool:
+        """Take the largest teams that still read whole sectors, if that saves the second pass."""
+        steps, results = self.reduced.size, self.kept.size
+        threads = 2 * THREADS if runtime.backend == "cuda" else THREADS
+        abreast = min(next_power_of_two(results), ceil_div(_SECTOR_BYTES, step_bytes))
+        team = threads // (abreast if self.across else 1)
+        if steps > team * _STEPS_WORTH_A_PASS or steps * results * step_bytes > _CACHED_BYTES:
+            return False
+        self.threads, self.team, self.groups = threads, team, ceil_div(results, threads // team)
+        return True
 
     def _ports(self, lanes: int, kept: Walk, reduced: Walk) -> list[Port]:
         other = reduced if self.across else kept
@@ -137,6 +156,9 @@ def plan_passes(
             traced._asdict(),
             {"lanes": current.lanes, "across": current.across, "state": state},
             wide,
+            current.threads,
+            early_start=not current.ports
+            or current.groups * current.splits * current.threads <= BRIEF_THREADS,
         )
     )
     if last:
