@@ -105,6 +105,8 @@ def workload_fp8_products() -> None:
     for (m, k, n), fast_accum in itertools.product(sizes, (False, True)):
         a, b = floats(m, k, dtype=_E4M3), floats(n, k, dtype=nr.float8_e5m2).T
         nr.matmul_fp8(a, b, scale_b=floats(n), bias=floats(n), fast_accum=fast_accum)
+    for m in (3, 131):  # a row-major B, which the kernel turns
+        nr.matmul_fp8(floats(m, 272, dtype=_E4M3), floats(272, 304, dtype=_E4M3)[:, :301])
     nr.matmul_fp8(floats(3, 67, 80), floats(3, 80, 136), out_dtype=nr.bfloat16)
     weights = nr.quant.quantize(floats(263, 384), "fp8_e4m3", block=(128, 128))
     for m in (1, 131):
@@ -116,9 +118,12 @@ def workload_quantized_products() -> None:
     for name, options in formats.items():
         weights = nr.quant.quantize(floats(131, 384), name, **options)
         weights.dequantize(nr.bfloat16), nr.nn.embedding(integers(131, 5), weights)
-        for m in (1, 13, 131):
+        for m in (1, 13, 45, 203):
             nr.quant.linear(floats(m, 384, dtype=nr.bfloat16), weights, floats(131))
     nr.quant.linear(floats(3, 37), nr.quant.quantize(floats(5, 37), "nf4"))
+    nr.quant.linear(floats(61, 37), nr.quant.quantize(floats(1101, 37), "fp8_e5m2"))
+    long_rows = nr.quant.quantize(floats(4300, 4192), "mxfp4")  # more than one window of scales
+    nr.quant.linear(floats(3, 4192, dtype=nr.float16), long_rows)
 
 
 def workload_attention() -> None:

@@ -20,3 +20,9 @@ __device__ inline void load_fragments(u32* words, u32 address) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]) : "r"(address));
 }
+
+// The same, but lane 4g + t gets 16-bit value g of rows 2t and 2t + 1.
+__device__ inline void load_transposed_fragments(u32* words, u32 address) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]) : "r"(address));
+}

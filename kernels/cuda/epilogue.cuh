@@ -45,8 +45,9 @@ $end
 
   using Pair = Bits<2 * OUT_BYTES>::type;
 
+  // The result at a place, and the one after it in memory.
   __device__ Pair pair(f32 left, f32 right, int row, int column) const {
-    left = scaled(left, row, column), right = scaled(right, row, column + 1);
+    left = scaled(left, row, column), right = scaled(right, row + SWAPPED, column + !SWAPPED);
 $if ports[0].size == 4
     return {bit_cast<u32>(left), bit_cast<u32>(right)};
 $else
@@ -56,15 +57,22 @@ $else
 $end
   }
 
+  // The same two, of which the first is at an even place in its row of the result.
+  __device__ void store_neighbours(f32 left, f32 right, int row, int column) const {
+$if even_n
+    if (row < p.rows && column < p.columns)
+      *reinterpret_cast<Pair*>(p.out + offset(row, column)) = pair(left, right, row, column);
+$else
+    store(left, row, column);
+    store(right, row + SWAPPED, column + !SWAPPED);
+$end
+  }
+
   // Two neighbouring columns, of which the first is even.
   __device__ void store_pair(f32 left, f32 right, int row, int column) const {
-    if (!SWAPPED && p.n % 2 == 0) {
-      if (row < p.rows && column < p.columns)
-        *reinterpret_cast<Pair*>(p.out + offset(row, column)) = pair(left, right, row, column);
-    } else {
-      store(left, row, column);
-      store(right, row, column + 1);
-    }
+    if (!SWAPPED) return store_neighbours(left, right, row, column);
+    store(left, row, column);
+    store(right, row, column + 1);
   }
 };
 

@@ -76,17 +76,15 @@ KERNEL(__launch_bounds__(THREADS)) {
   allow_next_kernel();
   await_previous_kernel();
   f32 totals[DOWN][ACROSS][4] = {};
-  BlockScales<2 * DOWN, SWAPPED ? 2 * ACROSS : 1> next_scales(
-      p, first_row + warp_row + lane / 4, first_column + warp_column + lane % 4 * 2);
-  next_scales.load(p, work.k_begin);
+  BlockScales<2 * DOWN, SWAPPED ? 2 * ACROSS : 1> scales(
+      p, first_row + warp_row + lane / 4, first_column + warp_column + lane % 4 * 2, work.k_begin);
   for (int step = 0; step < STAGES - 1; ++step) fetch(step);
   #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
     await_copies<STAGES - 2>();
     __syncthreads();
     fetch(step + STAGES - 1);
-    const auto scales = next_scales;
-    next_scales.load(p, work.k_begin + (step + 1) * DEPTH);
+    const auto factors = scales.advance(p, step % 4);
 
     u32 right[ACROSS][8];
     #pragma unroll
@@ -107,7 +105,7 @@ KERNEL(__launch_bounds__(THREADS)) {
       if (!FAST) {
         #pragma unroll
         for (int j = 0; j < 4 * ACROSS; ++j)
-          scales.add(totals[i][j / 4][j % 4], sums[j / 4][j % 4], 2 * i + j % 4 / 2, SWAPPED ? j / 4 * 2 + j % 2 : 0);
+          factors.add(totals[i][j / 4][j % 4], sums[j / 4][j % 4], 2 * i + j % 4 / 2, SWAPPED ? j / 4 * 2 + j % 2 : 0);
       }
     }
   }

@@ -1,10 +1,9 @@
 // The FP8 product on Hopper: persistent blocks in which one thread feeds TMA and one or two
 // warpgroups multiply, each 64 rows of a tile up to 128 x 256.
 //
-// A ring of stages in shared memory holds 128 values of k each, with a "full" and an "empty"
-// barrier per stage. The blocks of a cluster take tiles one above the other, and each fetches its
-// share of their common `rhs` tile for all. Results leave through a small buffer per warp and TMA,
-// or straight from registers where the rows of the result are not aligned.
+// A stage holds 128 values of k. The blocks of a cluster take tiles one above the other, and each
+// fetches its share of their common `rhs` tile for all. Results leave through a small buffer per
+// warp and TMA, or straight from registers where the rows of the result are not aligned.
 //
 // A thin product is bound by reading `lhs`: its tiles have as few as 8 columns, and a deep ring.
 //
@@ -12,223 +11,257 @@
 // on its own and added in float32, for a relative error near 1.3e-4. One warpgroup adds while the
 // other multiplies.
 //
+// FP8 tensor cores read only along k. So an `lhs` that is TRANSPOSED, with its lines contiguous,
+// passes through registers, and is TURNED on the way.
+//
 // It also takes 16-bit operands, for the sake of its epilogue. Their sums are float32, so they are
-// always FAST; k counts their bytes; and either may be TRANSPOSED, with its lines contiguous.
+// always FAST; k counts their bytes; and the tensor cores read either of them TRANSPOSED.
 $include interface.cuh
-$include hopper.cuh
+$include ampere.cuh
 $include epilogue.cuh
 $include block_scales.cuh
+$include warpgroups.cuh
 
-constexpr bool FAST = ${int(fast)};
+constexpr bool FAST = ${int(fast)}, TURNED = ${int(in_registers)};
 constexpr bool LHS_TRANSPOSED = ${int(transposed[0])}, RHS_TRANSPOSED = ${int(transposed[1])};
-constexpr int WARPGROUPS = ${(rows + 63) // 64}, CLUSTER = ${cluster}, STAGES = ${stages};
-constexpr int ROWS = 64 * WARPGROUPS, COLUMNS = ${columns}, DEPTH = 128;
-constexpr int USED_ROWS = ${rows};  // fewer than ROWS where that spreads the reading evenly
-constexpr int SLICE = ${slice};  // the columns of one instruction
-constexpr int LHS_BYTES = ROWS * DEPTH, STAGE_BYTES = (ROWS + COLUMNS) * DEPTH;
+constexpr bool STREAMS = ${int(streams)};  // whether B is read once, or will have left L2 by the next time
+constexpr int STAGES = ${stages}, DEPTH = 128;
+// The tensor cores read past USED_ROWS, into whatever follows; those sums are never stored.
+constexpr int LHS_BYTES = USED_ROWS * DEPTH, STAGE_BYTES = LHS_BYTES + COLUMNS * DEPTH;
 constexpr int BUFFER_BYTES = 16 * 128;  // each warp has two, for its results
 
-// A stage and the parity of its use.
-struct Ring {
-  u32 stage = 0, parity = 0;
-  __device__ void advance() {
-    if (++stage == STAGES) stage = 0, parity ^= 1;
-  }
-};
-
 struct Memory {
-  u32 base;
+  u32 base, own_rows;  // the second is where a warpgroup's rows lie in a stage
   __device__ u32 lhs(u32 stage) const { return base + stage * STAGE_BYTES; }
   __device__ u32 rhs(u32 stage) const { return lhs(stage) + LHS_BYTES; }
   __device__ u32 buffer(int index) const { return lhs(STAGES) + index * BUFFER_BYTES; }
-  __device__ u32 full(u32 stage) const { return buffer(${int(buffered)} * 8 * WARPGROUPS) + 16 * stage; }
-  __device__ u32 empty(u32 stage) const { return full(stage) + 8; }
+  __device__ Ring<STAGES, CLUSTER> ring() const {
+    return {buffer(${int(buffered)} * 8 * WARPGROUPS) + (ROWS - USED_ROWS) * DEPTH};
+  }
 };
 
-__device__ inline void wgmma(f32 (&sum)[SLICE / 2], u64 lhs, u64 rhs, bool accumulates) {
-  asm volatile(
-      "{ .reg .pred keep; setp.ne.b32 keep, %${slice // 2 + 2}, 0;\n"
-      "wgmma.mma_async.sync.aligned.m64n${slice}k${16 if "16" in lhs_format else 32}.f32.${lhs_format}.${rhs_format} "
-      "{${", ".join("%%%d" % i for i in range(slice // 2))}}, %${slice // 2}, %${slice // 2 + 1}, keep, 1, 1${", %d, %d" % transposed if "16" in lhs_format else ""}; }"
-      : ${", ".join('"+f"(sum[%d])' % i for i in range(slice // 2))}
-      : "l"(lhs), "l"(rhs), "r"((int)accumulates));
+// From a tile's address in the first stage.
+template <bool TRANSPOSED>
+__device__ inline u64 staged_descriptor(u32 first, u32 stage) {
+  return advanced(TRANSPOSED ? transposed_descriptor(first) : matrix_descriptor(first), stage * STAGE_BYTES);
 }
 
-__device__ inline void multiply_stage(f32 (&sum)[SLICE / 2], u32 lhs, u32 rhs, bool accumulates) {
-  const u64 left = LHS_TRANSPOSED ? transposed_descriptor(lhs) : matrix_descriptor(lhs);
-  const u64 right = RHS_TRANSPOSED ? transposed_descriptor(rhs) : matrix_descriptor(rhs);
-  constexpr int LEFT_STEP = LHS_TRANSPOSED ? 128 : 2, RIGHT_STEP = RHS_TRANSPOSED ? 128 : 2;  // in 16 bytes
-  pin(sum);
+// A warpgroup's rows of one stage. `part` gives 32 bytes of k, in the form that `wgmma` takes.
+$if not in_registers
+struct Lhs {
+  u64 descriptor;
+
+  __device__ Lhs(Memory memory, u32 stage)
+      : descriptor(staged_descriptor<LHS_TRANSPOSED>(memory.lhs(0) + memory.own_rows, stage)) {}
+
+  __device__ u64 part(int i) const { return advanced(descriptor, (LHS_TRANSPOSED ? 2048 : 32) * i); }
+};
+$else
+struct Lhs {
+  u32 fragments[DEPTH / 32][4];
+
+  __device__ Lhs(Memory memory, u32 stage) {
+    const u32 tile = memory.lhs(stage), lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    // Each matrix gives lane 4g + t two values of k, for rows 2g and 2g + 1, and two matrices make
+    // its four. Lanes from t = 2 take their halves in the other order, which avoids bank conflicts.
+    const u32 k = lane / 16 * 16 + lane % 8 / 2 * 4 + (lane / 8 ^ lane / 4) % 2 * 2 + lane % 2;
+    const u32 even_bytes = lane % 4 < 2 ? 0x6420 : 0x2064;
+    #pragma unroll
+    for (int i = 0; i < DEPTH / 32; ++i) {
+      u32 words[4];
+      load_transposed_fragments(words, tile + (32 * i + k) * 128 + (warp ^ k % 8) * 16);
+      #pragma unroll
+      for (int j = 0; j < 4; ++j)
+        fragments[i][j] = __byte_perm(words[j & 2], words[j | 1], even_bytes + j % 2 * 0x1111);
+    }
+  }
+
+  __device__ const auto& part(int i) const { return fragments[i]; }
+};
+$end
+
+__device__ inline void multiply_stage(Sums& sums, const Lhs& lhs, Memory memory, u32 stage, int slice, bool accumulates) {
+  const u64 rhs = staged_descriptor<RHS_TRANSPOSED>(memory.rhs(0), stage);
+  pin(sums);
   wgmma_begin();
   #pragma unroll
   for (int k = 0; k < DEPTH / 32; ++k)
-    wgmma(sum, left + LEFT_STEP * k, right + RIGHT_STEP * k, accumulates || k > 0);
+    wgmma(sums, lhs.part(k), advanced(rhs, slice * SLICE * DEPTH + (RHS_TRANSPOSED ? 2048 : 32) * k), accumulates || k > 0);
   wgmma_commit();
 }
 
 // One stage of LINES lines, into this block or into the first BLOCKS of its cluster.
-template <bool TRANSPOSED, int LINES, int BLOCKS>
+template <bool TRANSPOSED, int LINES, int BLOCKS, bool ONCE>
 __device__ inline void fetch(u32 tile, const TensorMap& map, int k, int line, int matrix, u32 full) {
+  constexpr int SIZE = TURNED ? 1 : 2;  // of a TRANSPOSED value
   #pragma unroll
-  for (int i = 0; i < LINES; i += TRANSPOSED ? 64 : LINES) {
-    const int x = TRANSPOSED ? line + i : k, y = TRANSPOSED ? k / 2 : line;
-    if (BLOCKS == 1) tma_load(tile + i * DEPTH, map, x, y, matrix, full);
-    else tma_broadcast(tile + i * DEPTH, map, x, y, matrix, full, BLOCKS);
+  for (int i = 0; i < LINES; i += TRANSPOSED ? 128 / SIZE : LINES) {
+    const int x = TRANSPOSED ? line + i : k, y = TRANSPOSED ? k / SIZE : line;
+    tma_load<ONCE, BLOCKS>(tile + i * DEPTH, map, x, y, matrix, full);
   }
 }
 
-__device__ inline void produce(const Params& p, Memory memory, u32 rank) {
-  Ring ring;
+__device__ inline void produce(const Params& p, Memory memory) {
+  auto ring = memory.ring();
   tma_warm(p.lhs_tiles);
   tma_warm(p.rhs_tiles);
-  if (SWAPPED && !LHS_TRANSPOSED) {  // memory would otherwise idle between two thin products
-    const Work first(p, blockIdx.x);
-    for (int k = 0; k < 4 * DEPTH; k += DEPTH)
-      tma_prefetch(p.lhs_tiles, first.k_begin + k, first.row_tile * USED_ROWS, p.batch(first.matrix).lhs);
+  if (TURNED || !(SWAPPED ? LHS_TRANSPOSED : RHS_TRANSPOSED)) {
+    // B's first stages, since memory would otherwise idle between two products.
+    const Work first(p, blockIdx.x / CLUSTER);
+    const auto at = p.batch(first.matrix);
+    const int line = SWAPPED ? first_row(first) : first_shared_column(first);
+    for (int k = first.k_begin; k < first.k_begin + 2 * DEPTH; k += DEPTH)
+      tma_prefetch(SWAPPED ? p.lhs_tiles : p.rhs_tiles, TURNED ? line : k, TURNED ? k : line, SWAPPED ? at.lhs : at.rhs);
   }
   await_previous_kernel();
   for (u32 item = blockIdx.x / CLUSTER; item < p.items; item += gridDim.x / CLUSTER) {
     const Work work(p, item);
     const auto at = p.batch(work.matrix);
-    const int row = (work.row_tile * CLUSTER + rank) * USED_ROWS;
-    const int column = work.column_tile * COLUMNS + rank * (COLUMNS / CLUSTER);
+    const int row = first_row(work), column = first_shared_column(work);
     for (int k = work.k_begin; k < work.k_end; k += DEPTH, ring.advance()) {
-      const u32 full = memory.full(ring.stage);
-      const u32 share = memory.rhs(ring.stage) + rank * (COLUMNS / CLUSTER * DEPTH);
-      barrier_wait(memory.empty(ring.stage), ring.parity ^ 1);
-      barrier_expect(full, (USED_ROWS + COLUMNS) * DEPTH);
-      fetch<LHS_TRANSPOSED, USED_ROWS, 1>(memory.lhs(ring.stage), p.lhs_tiles, k, row, at.lhs, full);
-      fetch<RHS_TRANSPOSED, COLUMNS / CLUSTER, CLUSTER>(share, p.rhs_tiles, k, column, at.rhs, full);
+      const u32 share = memory.rhs(ring.stage) + blockIdx.x % CLUSTER * (COLUMNS / CLUSTER * DEPTH);
+      ring.claim(STAGE_BYTES);
+      fetch<LHS_TRANSPOSED, USED_ROWS, 1, STREAMS && SWAPPED>(memory.lhs(ring.stage), p.lhs_tiles, k, row, at.lhs, ring.full());
+      fetch<RHS_TRANSPOSED, COLUMNS / CLUSTER, CLUSTER, STREAMS && !SWAPPED>(share, p.rhs_tiles, k, column, at.rhs, ring.full());
     }
   }
 }
 
-__device__ inline void release(Memory memory, u32 stage) {
-  const u32 lane = threadIdx.x % 32;
-  if (lane >= CLUSTER) return;
-  if (CLUSTER == 1) barrier_arrive(memory.empty(stage));
-  else barrier_arrive_in(memory.empty(stage), lane);
-}
-
-// Lane 4g + t of a warp holds, of each 8 columns, columns 2t and 2t + 1 of rows g and g + 8.
-using Totals = f32[COLUMNS / SLICE][SLICE / 2];
+using Totals = Sums[COLUMNS / SLICE];
 
 __device__ inline const f32* pair_in(const Totals& totals, int octet, int half) {
   return totals[octet / (SLICE / 8)] + octet % (SLICE / 8) * 4 + 2 * half;
 }
 
-$if buffered
-__device__ inline void store_tile(const Params& p, Memory memory, const Epilogue& epilogue,
-                                  const Totals& totals, int row, int column, u32 matrix, u32& turn) {
-  constexpr int OCTETS = 128 / (8 * OUT_BYTES);  // in one row of a buffer
-  const int lane = threadIdx.x % 32, group = lane / 4;
-  #pragma unroll
-  for (int first = 0; first < COLUMNS / 8; first += OCTETS, turn ^= 1) {
-    const u32 buffer = memory.buffer(threadIdx.x / 32 * 2 + turn);
-    Epilogue::Pair pairs[2 * OCTETS];
-    #pragma unroll
-    for (int i = 0; i < 2 * OCTETS; ++i) {
-      const f32* sums = pair_in(totals, first + i / 2, i % 2);
-      pairs[i] = epilogue.pair(sums[0], sums[1], row + group + i % 2 * 8, column + (first + i / 2) * 8 + lane % 4 * 2);
-    }
-    if (lane == 0) tma_await_reads<1>();
-    __syncwarp();
-    #pragma unroll
-    for (int i = 0; i < 2 * OCTETS; ++i) {
-      const int byte = (i / 2 * 8 + lane % 4 * 2) * OUT_BYTES;
-      const u32 address = buffer + (group + i % 2 * 8) * 128 + (byte ^ group * 16);
-      *reinterpret_cast<Epilogue::Pair*>(__cvta_shared_to_generic(address)) = pairs[i];
-    }
-    fence_for_tma();
-    __syncwarp();
-    if (lane == 0) tma_store(p.out_tiles, column + first * 8, row, matrix, buffer);
-  }
-}
-$else
-__device__ inline void store_tile(const Params&, Memory, const Epilogue& epilogue,
-                                  const Totals& totals, int row, int column, u32, u32&) {
-  const int lane = threadIdx.x % 32;
-  #pragma unroll
-  for (int i = 0; i < COLUMNS / 4; ++i) {
-    const f32* sums = pair_in(totals, i / 2, i % 2);
-    if (USED_ROWS < ROWS && threadIdx.x / 32 * 16 + i % 2 * 8 >= USED_ROWS) continue;
-    epilogue.store_pair(sums[0], sums[1], row + lane / 4 + i % 2 * 8, column + i / 2 * 8 + lane % 4 * 2);
-  }
-}
-$end
+constexpr int OCTETS = 128 / (8 * OUT_BYTES);  // in one row of a buffer
 
-__device__ inline void consume(const Params& p, Memory memory, u32 rank) {
-  // The shuffle tells the compiler that this is uniform, which keeps descriptors out of registers.
-  const u32 own_rows = __shfl_sync(0xffffffff, threadIdx.x / 128, 0) * 64 * DEPTH;
-  Ring ring;
+// OCTETS of a warp's 16 rows, from `first` on, by way of one of its buffers.
+__device__ inline void store_buffered(const Params& p, u32 buffer, const Epilogue& epilogue, const Totals& totals,
+                                      int first, int row, int column, u32 matrix) {
+$if buffered
+  const u32 lane = threadIdx.x % 32, group = lane / 4;
+  Epilogue::Pair pairs[2 * OCTETS];
+  #pragma unroll
+  for (int i = 0; i < 2 * OCTETS; ++i) {
+    const f32* sums = pair_in(totals, first + i / 2, i % 2);
+    pairs[i] = epilogue.pair(sums[0], sums[1], row + group + i % 2 * 8, column + (first + i / 2) * 8 + lane % 4 * 2);
+  }
+  if (lane == 0) tma_await_reads<1>();
+  __syncwarp();
+  $if ports[0].size == 2
+  #pragma unroll
+  for (int i = 0; i < 2 * OCTETS; i += 4)
+    store_fragments(buffer + lane % 16 * 128 + ((i / 2 + lane / 16) ^ lane % 8) * 16, pairs + i);
+  $else
+  #pragma unroll
+  for (int i = 0; i < 2 * OCTETS; ++i) {
+    const int byte = (i / 2 * 8 + lane % 4 * 2) * OUT_BYTES;
+    const u32 address = buffer + (group + i % 2 * 8) * 128 + (byte ^ group * 16);
+    *reinterpret_cast<Epilogue::Pair*>(__cvta_shared_to_generic(address)) = pairs[i];
+  }
+  $end
+  fence_for_tma();
+  __syncwarp();
+  if (lane == 0) tma_store<${int(evicts)}>(p.out_tiles, column + first * 8, row, matrix, buffer);
+$end
+}
+
+__device__ inline void store_tile(const Params& p, Memory memory, const Epilogue& epilogue,
+                                  Totals& totals, int row, int column, u32 matrix, u32& turn) {
+  if constexpr (SWAPPED) {
+    #pragma unroll
+    for (int i = 0; i < COLUMNS / SLICE; ++i) store_swapped<TURNED>(epilogue, totals[i], row, column + i * SLICE);
+  } else {
+    constexpr int BUFFERED = ${int(buffered)} * COLUMNS / 8 / OCTETS * OCTETS;
+    const int lane = threadIdx.x % 32, down = threadIdx.x / 32 * 16;
+    #pragma unroll
+    for (int first = 0; first < BUFFERED; first += OCTETS, turn ^= 1)
+      store_buffered(p, memory.buffer(threadIdx.x / 32 * 2 + turn), epilogue, totals, first, row + down, column, matrix);
+    #pragma unroll
+    for (int i = 2 * BUFFERED; i < COLUMNS / 4; ++i) {
+      const f32* sums = pair_in(totals, i / 2, i % 2);
+      if (USED_ROWS < ROWS && down + i % 2 * 8 >= USED_ROWS) continue;
+      epilogue.store_pair(sums[0], sums[1], row + down + lane / 4 + i % 2 * 8, column + i / 2 * 8 + lane % 4 * 2);
+    }
+  }
+}
+
+using Scales = BlockScales<2, SWAPPED ? COLUMNS / 4 : COLUMNS / SLICE>;
+
+// Sums one stage on its own, and adds it to the totals.
+__device__ inline void add_stage(const Params& p, Memory memory, Ring<STAGES, CLUSTER>& ring, Scales& scales,
+                                 int turn, Totals& totals) {
+  ring.await();
+  const Lhs lhs(memory, ring.stage);
+  Scales::Factors factors;
+  #pragma unroll
+  for (int slice = 0; slice < COLUMNS / SLICE; ++slice) {
+    Sums sums;
+    multiply_stage(sums, lhs, memory, ring.stage, slice, false);
+    if (slice == 0) factors = scales.advance(p, turn);
+    wgmma_await<0>();
+    pin(sums);
+    if (slice + 1 == COLUMNS / SLICE) ring.release(ring.stage);
+    #pragma unroll
+    for (int i = 0; i < SLICE / 2; ++i)
+      factors.add(totals[slice][i], sums[i], i % 4 / 2, SWAPPED ? i / 4 * 2 + i % 2 : slice);
+  }
+  ring.advance();
+}
+
+// The loop is written out for the four turns of the scales. Otherwise the compiler would wait for a
+// load or a shuffle between two instructions of the tensor cores, behind all that they are reading.
+__device__ inline void multiply_exactly(const Params& p, Memory memory, Ring<STAGES, CLUSTER>& ring,
+                                        const Work& work, Scales scales, Totals& totals) {
+  #pragma unroll 1
+  for (int k = work.k_begin;;) {
+$for turn in range(4 if blockwise else 1)
+    add_stage(p, memory, ring, scales, ${turn}, totals);
+    if ((k += DEPTH) >= work.k_end) return;
+$end
+  }
+}
+
+// The tensor cores keep the whole sum, and start a stage before the last has ended if they can.
+__device__ inline void multiply_fast(Memory memory, Ring<STAGES, CLUSTER>& ring, const Work& work, Sums& totals) {
+  u32 previous = 0;
+  #pragma unroll 1
+  for (int k = work.k_begin; k < work.k_end; k += DEPTH, ring.advance()) {
+    ring.await();
+    multiply_stage(totals, Lhs(memory, ring.stage), memory, ring.stage, 0, true);
+    wgmma_await<!TURNED>();
+    if (k > work.k_begin) ring.release(previous);
+    previous = ring.stage;
+  }
+  wgmma_await<0>();
+  pin(totals);
+  ring.release(previous);
+}
+
+__device__ inline void consume(const Params& p, Memory memory) {
+  auto ring = memory.ring();
   u32 turn = 0;
   await_previous_kernel();
   for (u32 item = blockIdx.x / CLUSTER; item < p.items; item += gridDim.x / CLUSTER) {
     const Work work(p, item);
     const Epilogue epilogue{p, p.batch(work.matrix), work.split};
-    const int row = (work.row_tile * CLUSTER + rank) * USED_ROWS + threadIdx.x / 32 * 16;
-    const int column = work.column_tile * COLUMNS, lane = threadIdx.x % 32;
-    BlockScales<2, SWAPPED ? COLUMNS / 4 : COLUMNS / SLICE> next_scales(p, row + lane / 4, column + lane % 4 * 2);
-    if (SWAPPED) next_scales.warm(p, work.k_begin);
-    next_scales.load(p, work.k_begin);
+    const int row = first_row(work), column = work.column_tile * COLUMNS;
     Totals totals = {};
-    u32 previous = 0;
-    #pragma unroll 1
-    for (int k = work.k_begin; k < work.k_end; k += DEPTH, ring.advance()) {
-      const u32 lhs = memory.lhs(ring.stage) + own_rows, rhs = memory.rhs(ring.stage);
-      const auto scales = next_scales;
-      next_scales.load(p, k + DEPTH);
-      barrier_wait(memory.full(ring.stage), ring.parity);
-      if constexpr (FAST) {
-        multiply_stage(totals[0], lhs, rhs, true);
-        wgmma_await<1>();
-        if (k > work.k_begin) release(memory, previous);
-        previous = ring.stage;
-      } else {
-        #pragma unroll
-        for (int slice = 0; slice < COLUMNS / SLICE; ++slice) {
-          f32 sums[SLICE / 2];
-          multiply_stage(sums, lhs, rhs + slice * SLICE * DEPTH, false);
-          wgmma_await<0>();
-          pin(sums);
-          if (slice + 1 == COLUMNS / SLICE) release(memory, ring.stage);
-          #pragma unroll
-          for (int i = 0; i < SLICE / 2; ++i)
-            scales.add(totals[slice][i], sums[i], i % 4 / 2, SWAPPED ? i / 4 * 2 + i % 2 : slice);
-        }
-      }
-    }
     if constexpr (FAST) {
-      wgmma_await<0>();
-      pin(totals[0]);
-      release(memory, previous);
+      multiply_fast(memory, ring, work, totals[0]);
+    } else {
+      const int lane = threadIdx.x % 32;
+      const Scales scales(p, row + threadIdx.x / 32 * 16 + lane / 4, column + lane % 4 * 2, work.k_begin);
+      multiply_exactly(p, memory, ring, work, scales, totals);
     }
     store_tile(p, memory, epilogue, totals, row, column, work.matrix, turn);
   }
   tma_await_reads<0>();
 }
 
-KERNEL(__launch_bounds__(THREADS, ${resident}) ${"__cluster_dims__(CLUSTER)" * (cluster > 1)}) {
-  extern __shared__ u8 shared[];
-  const Memory memory{(shared_address(shared) + 1023) & ~1023u};  // the swizzle repeats at 1,024
-  const u32 rank = blockIdx.x % CLUSTER;
-  if (threadIdx.x < STAGES) {
-    barrier_init(memory.full(threadIdx.x), 1);
-    barrier_init(memory.empty(threadIdx.x), 4 * WARPGROUPS * CLUSTER);
-    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-    fence_for_tma();
-  }
-  if (CLUSTER > 1) cluster_sync();
-  else __syncthreads();
-  allow_next_kernel();
-
-  if (threadIdx.x >= 128 * WARPGROUPS) {
-    if (THREADS == 384) asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
-    if (threadIdx.x == 128 * WARPGROUPS) produce(p, memory, rank);
-    __syncwarp();
-  } else {
-    if (THREADS == 384) asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
-    consume(p, memory, rank);
-  }
-  if (CLUSTER > 1) cluster_sync();  // a block must outlive its neighbours' arrivals at its barriers
+WARPGROUP_KERNEL {
+  extern __shared__ __align__(1024) u8 shared[];  // the swizzle repeats at 1,024
+  const Memory memory{uniform(shared_address(shared)), uniform(threadIdx.x / 128) * 64 * DEPTH};
+  memory.ring().set_up(1, 4 * WARPGROUPS);
+  take_roles([&](int warp) { if (warp == 0) produce(p, memory); }, [&] { consume(p, memory); });
 }

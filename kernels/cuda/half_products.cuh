@@ -87,9 +87,7 @@ __device__ inline void multiply_fragment(f32 (&sum)[COUNT], const u32* left, u32
   #pragma unroll
   for (int i = 0; i < COUNT / 8; ++i) {
     u32 columns[4];
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(columns[0]), "=r"(columns[1]), "=r"(columns[2]), "=r"(columns[3])
-                 : "r"(chunk_at(right, lane % 16, i % 4 * 2 + lane / 16) + i / 4 * pitch));
+    load_transposed_fragments(columns, chunk_at(right, lane % 16, i % 4 * 2 + lane / 16) + i / 4 * pitch);
     multiply_words(sum + 8 * i, left, columns);
   }
 }

@@ -1,36 +1,5 @@
-// Hopper's asynchronous machinery: barriers in shared memory, the tensor memory accelerator (TMA)
-// and warpgroup matrix instructions. Shared memory is named by 32-bit addresses.
-
-__device__ inline void barrier_init(u32 barrier, int arrivals) {
-  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" :: "r"(barrier), "r"(arrivals));
-}
-
-// Returns once the phase with this parity has completed.
-__device__ inline void barrier_wait(u32 barrier, u32 parity) {
-  asm volatile(
-      "{ .reg .pred done;\n"
-      "WAIT: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
-      "@!done bra WAIT; }"
-      :: "r"(barrier), "r"(parity) : "memory");
-}
-
-// Arrives, and holds the phase open until TMA has delivered `bytes`.
-__device__ inline void barrier_expect(u32 barrier, u32 bytes) {
-  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
-               :: "r"(barrier), "r"(bytes) : "memory");
-}
-
-__device__ inline void barrier_arrive(u32 barrier) {
-  asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" :: "r"(barrier) : "memory");
-}
-
-// Arrives at the barrier with this address in another block of the cluster.
-__device__ inline void barrier_arrive_in(u32 barrier, u32 rank) {
-  asm volatile(
-      "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;\n"
-      "mbarrier.arrive.shared::cluster.b64 _, [remote]; }"
-      :: "r"(barrier), "r"(rank) : "memory");
-}
+// Hopper's asynchronous machinery: the tensor memory accelerator (TMA) and warpgroup matrix
+// instructions. Shared memory is named by 32-bit addresses.
 
 __device__ inline void cluster_sync() {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
@@ -51,45 +20,48 @@ __device__ inline void tma_prefetch(const TensorMap& map, int x, int y, int z) {
                :: "l"(&map), "r"(x), "r"(y), "r"(z));
 }
 
-// Whatever lies outside the tensor arrives as zeros.
-__device__ inline void tma_load(u32 tile, const TensorMap& map, int x, int y, int z, u32 barrier) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-      " [%0], [%1, {%2, %3, %4}], [%5];"
-      :: "r"(tile), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier) : "memory");
-}
-
-// The same, for data that is read once: L2 evicts it first, and so keeps what other kernels reuse.
-__device__ inline void tma_load_once(u32 tile, const TensorMap& map, int x, int y, int z, u32 barrier) {
+// For data that is not used again: L2 evicts it first, and so keeps what is.
+__device__ inline u64 evict_first() {
   u64 policy;
   asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-  asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
-      " [%0], [%1, {%2, %3, %4}], [%5], %6;"
-      :: "r"(tile), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier), "l"(policy) : "memory");
+  return policy;
 }
 
-// Like `tma_load`, into each of the first `blocks` blocks of the cluster.
-__device__ inline void tma_broadcast(
-    u32 tile, const TensorMap& map, int x, int y, int z, u32 barrier, int blocks) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
-      " [%0], [%1, {%2, %3, %4}], [%5], %6;"
-      :: "r"(tile), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier), "h"((u16)((1 << blocks) - 1))
-      : "memory");
+// Into each of the first BLOCKS blocks of the cluster. What lies outside the tensor arrives as zeros.
+template <bool ONCE = false, int BLOCKS = 1>
+__device__ inline void tma_load(u32 tile, const TensorMap& map, int x, int y, int z, u32 barrier) {
+$for once, shared in [(0, 0), (0, 1), (1, 0), (1, 1)]
+  if constexpr (ONCE == ${once} && (BLOCKS > 1) == ${shared})
+    asm volatile(
+        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        "${".multicast::cluster" * shared}${".L2::cache_hint" * once} [%0], [%1, {%2, %3, %4}], [%5]${", %6" * shared}${", %7" * once};"
+        :: "r"(tile), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier), "h"((u16)((1 << BLOCKS) - 1)), "l"(evict_first())
+        : "memory");
+$end
 }
 
 // Whatever lies outside the tensor is dropped.
+template <bool ONCE>
 __device__ inline void tma_store(const TensorMap& map, int x, int y, int z, u32 tile) {
-  asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];\n"
-               "cp.async.bulk.commit_group;"
-               :: "l"(&map), "r"(x), "r"(y), "r"(z), "r"(tile) : "memory");
+  if (ONCE)
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, %2, %3}], [%4], %5;"
+                 :: "l"(&map), "r"(x), "r"(y), "r"(z), "r"(tile), "l"(evict_first()) : "memory");
+  else
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
+                 :: "l"(&map), "r"(x), "r"(y), "r"(z), "r"(tile) : "memory");
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }
 
 // Waits until all but the last PENDING stores of this thread have read their tiles.
 template <int PENDING>
 __device__ inline void tma_await_reads() {
   asm volatile("cp.async.bulk.wait_group.read %0;" :: "n"(PENDING) : "memory");
+}
+
+// The reverse of `load_fragments`, for four words.
+__device__ inline void store_fragments(u32 address, const u32* words) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};"
+               :: "r"(address), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]) : "memory");
 }
 
 // Describes rows of 128 bytes along K, in TMA's 128-byte swizzle: 8 rows every 1,024 bytes.
@@ -100,6 +72,11 @@ __device__ inline u64 matrix_descriptor(u32 tile) {
 // The same swizzle for 16-bit values whose rows of 128 bytes lie across K: boxes of 64 by 64.
 __device__ inline u64 transposed_descriptor(u32 tile) {
   return (tile & 0x3ffff) >> 4 | (8192ull >> 4) << 16 | (1024ull >> 4) << 32 | 1ull << 62;
+}
+
+// The same tile, some bytes later. No carry can leave the address, so half of it stays a constant.
+__device__ inline u64 advanced(u64 descriptor, u32 bytes) {
+  return descriptor >> 32 << 32 | ((u32)descriptor + bytes / 16);
 }
 
 __device__ inline void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }

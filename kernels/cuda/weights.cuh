@@ -22,13 +22,14 @@ $else
 $end
 }
 
-__device__ inline f32 scale_at(const Params& p, Position at) {
+// Of the chunk at `k` in a row. A caller's loop over either leaves the other's divisions outside.
+__device__ inline f32 scale_in_row(const Params& p, Position row, Position k) {
 $if format == "fp8"
-  const Position row = at / (Position)p.k, matrix = row / (Position)p.n;
+  const Position matrix = row / (Position)p.n;
   const Position down = matrix * p.tiles_down + (row - matrix * p.n) / (Position)p.tile_rows;
-  const Position across = (at - row * p.k) / (Position)p.tile_columns;
-  return bit_cast<f32>(p.load_scales(down * p.tiles_across + across));
+  return bit_cast<f32>(p.load_scales(down * p.tiles_across + k / (Position)p.tile_columns));
 $else
+  const Position at = row * p.k + k;
   const Position block = at >> p.block_shift;
   const u32 stored = p.load_scales(block);
   $if format == "mxfp4"
@@ -39,6 +40,11 @@ $else
   return bit_cast<f32>(stored);
   $end
 $end
+}
+
+__device__ inline f32 scale_at(const Params& p, Position at) {
+  const Position row = ${"at / (Position)p.k" if format == "fp8" else "0"};
+  return scale_in_row(p, row, at - row * p.k);
 }
 
 __device__ inline f32 weight_of(const Params& p, u32 codes, int lane, f32 scale) {

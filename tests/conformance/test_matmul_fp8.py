@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import numrpy as nr
+from numrpy.backends.cuda import fp8_tiling
+from numrpy.core.dispatch import clear_plans
 from numrpy import Tensor
 from tests.conformance.cases.products import fp8_oracle
 from tests.support import values
@@ -56,6 +58,34 @@ def test_every_cuda_path(older_cuda, rng, size):
     check(*operands(rng, *size))
     check(*operands(rng, *size, (E5M2, E4M3)), **factors(rng, m, n), out_dtype=nr.bfloat16)
     check(*operands(rng, *size, (E4M3, E5M2)), scale_a=0.25, out_dtype=nr.float16, fast_accum=True)
+
+
+@pytest.mark.parametrize(
+    "size",
+    [(1, 4100, 300), (3, 40000, 5), (40, 130, 129), (130, 200, 1001), (600, 2100, 7100)],
+    ids=str,
+)
+def test_a_row_major_b_is_read_as_it_lies(cuda, rng, size):
+    m, k, n = size
+    a = values.moderate(rng, (m, k), E4M3)
+    b = nr.asarray(values.moderate(rng, (2, k, n + -n % 16), E5M2))[..., :n]
+    for matrix, options in [
+        (b[1], {}),
+        (b, {**factors(rng, m, n), "out_dtype": nr.bfloat16}),
+        (b[0], {"fast_accum": True, "out_dtype": nr.float16}),
+    ]:
+        fp8_oracle(a, matrix.numpy(), **options).check(nr.matmul_fp8(a, matrix, **options))
+
+
+@pytest.mark.parametrize("tile", fp8_tiling._TILES, ids=str)
+def test_every_tile(cuda, rng, tile, monkeypatch):
+    monkeypatch.setattr(fp8_tiling, "_TILES", [tile])
+    clear_plans()
+    try:
+        check(*operands(rng, 1530, 2050, 3000), **factors(rng, 1530, 3000), out_dtype=nr.bfloat16)
+        check(*operands(rng, 131, 300, 452))
+    finally:
+        clear_plans()
 
 
 @pytest.mark.parametrize("size", [(1, 96, 40), (40, 96, 9), (33, 96, 70), (130, 200, 136)], ids=str)

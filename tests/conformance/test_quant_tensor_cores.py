@@ -15,14 +15,18 @@ FORMATS = {
     "e4m3 blocks": ("fp8_e4m3", {"block": (128, 128)}),
     "e5m2 rows": ("fp8_e5m2", {"block": "row"}),
 }
-# M, K, N: one row; an odd K / 32; several windows of scales; a split K; two column tiles; cuBLAS.
+# M, K, N: one row; an odd K / 32; several windows of scales; a split K; two column tiles; wgmma
+# in a split K, with an odd K / 32, and in pairs of blocks that take several tiles; cuBLAS.
 SIZES = [
     (1, 2880, 576),
     (5, 96, 1000),
-    (16, 4224, 2100),
+    (16, 4224, 9100),
     (30, 8320, 50),
     (100, 352, 9001),
-    (300, 192, 130),
+    (200, 2368, 70),
+    (300, 160, 131),
+    (700, 320, 7100),
+    (800, 192, 130),
 ]
 
 

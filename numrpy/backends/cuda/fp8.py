@@ -2,13 +2,19 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from numrpy import dtypes as dt
 from numrpy.backends.cuda import fp8_tiling, tensor_map
-from numrpy.backends.cuda.fp8_tiling import DEPTH, Tiling
-from numrpy.backends.cuda.problem import LEAST_SPLIT, MAX_SIDE, Problem, Side, plan_in_splits
+from numrpy.backends.cuda.fp8_tiling import DEPTH, Sizes, Tiling
+from numrpy.backends.cuda.problem import (
+    MAX_SIDE,
+    Problem,
+    Side,
+    persistent_groups,
+    plan_in_splits,
+)
 from numrpy.backends.gpu.kernel import Kernel, Port
 from numrpy.backends.gpu.matmul import plan_matmul
 from numrpy.backends.gpu.product import Matrices, Staging
@@ -23,7 +29,9 @@ from numrpy.layout import Strides, ceil_div, round_up
 __all__: list[str] = []
 
 FORMATS = {dt.float8_e4m3fn: "e4m3", dt.float8_e5m2: "e5m2", dt.float16: "f16", dt.bfloat16: "bf16"}
-_BOX = 64  # the lines, and the values of k, that one load of a transposed side brings
+_MOST_TURNED_ROWS = 2048
+_CACHED_BYTES = 48 << 20  # a larger matrix cannot stay in L2, and should not push others out
+_BOX = 64  # the lines that one load of a transposed 16-bit side brings
 
 
 class Summing(NamedTuple):
@@ -72,16 +80,33 @@ def _kernel(
     return kernel
 
 
-def _staging(spec: Spec, k_axis: int) -> Staging | None:
-    """None if the operand already has K contiguous, and distinct rows that are all aligned."""
+def _has_aligned_lines(spec: Spec, axis: int) -> bool:
+    """Whether it is contiguous along `axis`, in distinct lines that are all aligned."""
     axes = list(zip(spec.shape, spec.strides, strict=True))
-    k, k_step = axes.pop(k_axis if spec.ndim > 1 else 0)
+    length, along = axes.pop(axis if spec.ndim > 1 else 0)
     steps = [step for size, step in axes if size > 1]
-    repeats_rows = bool(axes) and axes[-1][0] > 1 and axes[-1][1] == 0
+    repeats_lines = bool(axes) and axes[-1][0] > 1 and axes[-1][1] == 0
     aligned = spec.aligned and all(step >= 0 and step % ALIGNMENT == 0 for step in steps)
-    if (k == 1 or k_step == 1) and aligned and not repeats_rows:
-        return None
-    return Staging(spec, spec.dtype, k_axis)
+    return (length == 1 or along == 1) and aligned and not repeats_lines
+
+
+def _staging(spec: Spec, k_axis: int) -> Staging | None:
+    return None if _has_aligned_lines(spec, k_axis) else Staging(spec, spec.dtype, k_axis)
+
+
+def _is_worth_turning(call: Call) -> bool:
+    """Whether the kernel should read a row-major B as it lies, instead of a transposed copy."""
+    a, b = call.operands[:2]
+    if call.runtime.generation != 90 or b.ndim < 2 or not _has_aligned_lines(b, -1):
+        return False
+    matrices = Matrices.of(call, a, b)
+    # That kernel is a little slower, and the copy matters less the more rows share it.
+    m, k, n = matrices.m, matrices.k, matrices.n
+    return k > 1 and m <= min(4 * k, _MOST_TURNED_ROWS if n >= 128 else 64)
+
+
+def _is_turned(side: Side) -> bool:
+    return side.transposed and side.dtype in dt.FP8
 
 
 def _mapped(side: Side, matrices: Matrices, tile_lines: int) -> tuple[Side, Callable[[int], Any]]:
@@ -91,7 +116,9 @@ def _mapped(side: Side, matrices: Matrices, tile_lines: int) -> tuple[Side, Call
     last = sum((size - 1) * step for size, step in zip(matrices.batch.shape, steps, strict=True))
     sizes, strides = (matrices.k, side.lines, last + 1), (side.pitch or ALIGNMENT, unit)
     if side.transposed:
-        mapper = tensor_map.tile_mapper(2, (side.lines, matrices.k // 2, last + 1), strides, _BOX)
+        size = side.dtype.itemsize
+        sizes = (side.lines, matrices.k // size, last + 1)
+        mapper = tensor_map.tile_mapper(size, sizes, strides, DEPTH // size)
     else:
         mapper = tensor_map.tile_mapper(1, sizes, strides, tile_lines)
     return side._replace(batch_steps=steps), mapper
@@ -106,19 +133,25 @@ def _plan_wgmma(runtime: Any, problem: Problem, tiling: Tiling, summing: Summing
         size, (n, m, matrices.batch.size), (n * size, m * n * size), 16
     )
     buffered = tiling.buffered and problem.splits == 1
+    tall, is_huge = (
+        tiling.rows * tiling.cluster,
+        not problem.swapped and n * matrices.k > _CACHED_BYTES,
+    )
     kernel = _kernel(
         dataclasses.replace(problem, lhs=lhs, rhs=rhs),
         tiling,
         summing,
         ("lhs", "rhs", "out") if buffered else ("lhs", "rhs"),
         {
-            "slice": tiling.columns if summing.fast else min(tiling.columns, 128),
+            "slice": tiling.columns // (1 if summing.fast or tiling.columns <= 192 else 2),
+            "streams": is_huge or m <= (tiling.columns if problem.swapped else tall),
             "buffered": buffered,
+            "evicts": matrices.batch.size * m * n * size > _CACHED_BYTES,
+            "in_registers": _is_turned(lhs),
             "transposed": (lhs.transposed, rhs.transposed),
         },
     )
-    resident = runtime.processors * tiling.resident
-    kernel.groups = min(kernel.groups, resident - resident % tiling.cluster)  # they are persistent
+    kernel.groups = persistent_groups(kernel.fields["items"], tiling, runtime.processors)
     run = runtime.prepare(kernel)
 
     def launch(out: Tensor, left: Tensor, right: Tensor, *rest: Any) -> None:
@@ -130,11 +163,37 @@ def _plan_wgmma(runtime: Any, problem: Problem, tiling: Tiling, summing: Summing
     return launch
 
 
-def _side(dtype: DType, lines: int, line_step: int, k_step: int, batch_steps: Strides) -> Side:
+def _side(
+    dtype: DType, k: int, lines: int, line_step: int, k_step: int, batch_steps: Strides
+) -> Side:
     size = dtype.itemsize
-    transposed = size == 2 and k_step != 1
+    transposed = k_step != 1 and (size == 2 or k > 1)
     pitch = size * (k_step if transposed else line_step)
     return Side(dtype, lines, pitch, tuple(size * step for step in batch_steps), transposed)
+
+
+def _widths(rhs: Side, summing: Summing) -> Iterable[int]:
+    """Of the tiles that the columns can be cut into."""
+    if rhs.transposed:
+        return (_BOX, 2 * _BOX, 4 * _BOX)
+    if summing.block_lines:  # one instruction's columns must share their scale
+        return (8, 16, 32, 64, 128, 256)
+    return range(8, 257, 8)
+
+
+def _tiling(
+    runtime: Any, lhs: Side, rhs: Side, sizes: Sizes, swapped: bool, out: DType, summing: Summing
+) -> tuple[Tiling, int]:
+    if runtime.generation != 90:
+        return fp8_tiling.on_older_cards(sizes, runtime.processors)
+    if _is_turned(lhs):
+        return fp8_tiling.turning(sizes, runtime.processors)
+    buffered = not swapped and rhs.lines * out.itemsize % ALIGNMENT == 0
+    widths = _widths(rhs, summing)
+    tiling, splits = fp8_tiling.on_hopper(sizes, swapped, buffered, widths, runtime.processors)
+    if lhs.transposed and tiling.rows % _BOX:
+        tiling = fp8_tiling.hopper(_BOX, tiling.columns, False, resident=tiling.resident)
+    return tiling, splits
 
 
 def plan_product(
@@ -142,27 +201,18 @@ def plan_product(
 ) -> tuple[Launch, bool]:
     """The launch for aligned operands, and whether it takes them and any scales swapped.
 
-    FP8 must have K contiguous. 16-bit operands, which need Hopper, may have either axis so.
+    K must be contiguous. On Hopper, B and a 16-bit A may have their other axis so instead.
     """
     matrices = dataclasses.replace(matrices, k=matrices.k * a.itemsize)  # the kernels count bytes
     m, k, n, batches = matrices.m, matrices.k, matrices.n, matrices.batch.size
-    lhs = _side(a, m, *matrices.strides["a"], matrices.batch.strides["a"])
-    rhs = _side(b, n, *matrices.strides["b"][::-1], matrices.batch.strides["b"])
-    if swapped := fp8_tiling.swaps(m, n):
-        lhs, rhs = rhs, lhs
-    aligned_out = not swapped and n * out.itemsize % ALIGNMENT == 0
-    columns = max(rhs.lines, _BOX * rhs.transposed)
-    tiling = fp8_tiling.choose(
-        lhs.lines, columns, batches, aligned_out, runtime.generation, runtime.processors
-    )
-    if lhs.transposed:
-        tiling = tiling._replace(rows=round_up(tiling.rows, _BOX))
-    if rhs.transposed and tiling.columns == _BOX:
-        tiling = tiling._replace(cluster=1)
-    tiles = batches * ceil_div(lhs.lines, tiling.rows) * ceil_div(rhs.lines, tiling.columns)
-    splits, span = matrices.split_k(
-        tiles, runtime.processors * tiling.resident, LEAST_SPLIT, k, DEPTH
-    )
+    left = _side(a, k, m, *matrices.strides["a"], matrices.batch.strides["a"])
+    right = _side(b, k, n, *matrices.strides["b"][::-1], matrices.batch.strides["b"])
+    swapped = _is_turned(right) or fp8_tiling.swaps(m, k, n)
+    lhs, rhs = (right, left) if swapped else (left, right)
+    sizes = Sizes(lhs.lines, rhs.lines, k, batches)
+    tiling, parts = _tiling(runtime, lhs, rhs, sizes, swapped, out, summing)
+    span = round_up(ceil_div(k, parts), DEPTH)
+    splits = ceil_div(k, span)
 
     def plan(problem: Problem) -> Launch:
         if tiling.file == "fp8_wgmma":
@@ -179,7 +229,7 @@ def plan_fp8(call: Call) -> Launch:
     runtime, (a, b), out = call.runtime, call.operands[:2], call.result.dtype
     if a.shape[-1] == 0:
         return plan_matmul(call)
-    stage_a, stage_b = _staging(a, -1), _staging(b, -2)
+    stage_a, stage_b = _staging(a, -1), None if _is_worth_turning(call) else _staging(b, -2)
     matrices = Matrices.of(call, stage_a.spec if stage_a else a, stage_b.spec if stage_b else b)
     m, k, n, batches = matrices.m, matrices.k, matrices.n, matrices.batch.size
     if max(m, k, n, batches) > MAX_SIDE:

@@ -16,7 +16,6 @@ from numrpy.layout import Strides, ceil_div
 __all__: list[str] = []
 
 MAX_SIDE = 2**31 - 2**16  # tile coordinates are 32-bit
-LEAST_SPLIT = 1024  # a shorter part of K would not pay for the second kernel
 
 
 class Side(NamedTuple):
@@ -73,6 +72,7 @@ class Problem:
             functions={"encode": encoder(dt.float32, self.out), **matrices.factor_functions()},
             slots={
                 "swapped": self.swapped,
+                "even_n": matrices.n % 2 == 0,
                 "factors": tuple(forms),
                 "epilogue": matrices.epilogue,
                 **slots,
@@ -80,6 +80,14 @@ class Problem:
             wide=True,
             early_start=True,
         )
+
+
+def persistent_groups(items: int, tiling: Any, processors: int) -> int:
+    """For blocks that each take items in turn, a cluster at a time."""
+    clusters: int = min(items, processors * tiling.resident // tiling.cluster)
+    if tiling.resident == 1:  # the fewest that need no more turns share L2 and power better
+        clusters = ceil_div(items, ceil_div(items, clusters))
+    return int(tiling.cluster * clusters)
 
 
 def plan_sum(runtime: GpuRuntime, problem: Problem) -> tuple[Spec, Launch]:

@@ -10,13 +10,14 @@ from numrpy import dtypes as dt
 from numrpy.backends.cuda import fp8, quant_tiling, tensor_map
 from numrpy.backends.cuda.cublas import plan_gemm
 from numrpy.backends.cuda.problem import (
-    LEAST_SPLIT,
     MAX_SIDE,
     Problem,
     Side,
+    persistent_groups,
     plan_in_splits,
     plan_sum,
 )
+from numrpy.backends.cuda.quant_tiling import FewRows, ManyRows
 from numrpy.backends.gpu.kernel import Port, Walk
 from numrpy.backends.gpu.product import Matrices
 from numrpy.backends.gpu.quant_linear import plan_linear
@@ -24,14 +25,16 @@ from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch, WithWorkspace
 from numrpy.core.spec import ALIGNMENT, make_spec
 from numrpy.core.tensor import Tensor
+from numrpy.dtypes import DType
 from numrpy.layout import ceil_div
 from numrpy.quant.decode import dequantize_op
 from numrpy.quant.formats import ACTIVATION_BLOCK, FP8_DTYPES, Weight
 
 __all__: list[str] = []
 
-_MOST_FUSED_ROWS = 192  # past it, unpacking the weight once for cuBLAS is faster
 _MOST_GENERAL_ROWS = 64  # up to it, no dequantized copy is made whatever the shape
+_MOST_MMA_ROWS = 192  # past it, unpacking the weight once for cuBLAS is faster than mma.sync,
+_MOST_WGMMA_ROWS = 768  # and past this one than wgmma, unless unpacking costs that almost nothing
 _HALVES = {dt.float16: "f16", dt.bfloat16: "bf16"}
 
 
@@ -94,41 +97,77 @@ def _scale_fields(weight: Weight) -> dict[str, int]:
     return {"block_shift": shift, "nested_offset": offset}
 
 
-def _plan_fused(call: Call) -> Launch | None:
-    runtime, weight, (x, _, data, *parts, _) = call.runtime, call.params["weight"], call.operands
+def _is_prescaled(weight: Weight, dtype: DType) -> bool:
+    """Whether the scales multiply the codes exactly in the input's dtype."""
+    return weight.format == "mxfp4" and dtype == dt.bfloat16
+
+
+def _wgmma_rows(weight: Weight, dtype: DType) -> range:
+    """That kernel rounds each weight to the input's dtype, so it starts later where that loses."""
+    if _is_prescaled(weight, dtype):
+        return range(33, MAX_SIDE)
+    most_few = _MOST_MMA_ROWS if weight.format in FP8_DTYPES or dtype == dt.float16 else 32
+    return range(most_few + 1, _MOST_WGMMA_ROWS + 1)
+
+
+def _fused_tiling(call: Call) -> FewRows | ManyRows | None:
+    runtime, weight, x = call.runtime, call.params["weight"], call.operands[0]
     if x.dtype not in _HALVES or _granule(weight) < 32 or weight.n * weight.k // 32 > MAX_SIDE:
         return None
-    matrices, nibbles = _matrices(call), weight.format not in FP8_DTYPES
-    m, k, n = matrices.m, matrices.k, matrices.n
-    tiling = quant_tiling.choose(n, m, nibbles, runtime.generation, runtime.processors)
-    row_tiles, column_tiles = ceil_div(n, tiling.rows), ceil_div(m, tiling.columns)
+    (m, n), nibbles = call.result.shape, weight.format not in FP8_DTYPES
+    if runtime.generation == 90 and m in _wgmma_rows(weight, x.dtype):
+        return quant_tiling.many_rows(n, m, nibbles, runtime.processors)
+    if m <= _MOST_MMA_ROWS:
+        return quant_tiling.few_rows(n, m, nibbles, runtime.generation, runtime.processors)
+    return None
+
+
+def _plan_fused(call: Call, tiling: FewRows | ManyRows) -> Launch:
+    runtime, weight, (x, _, data, *parts, _) = call.runtime, call.params["weight"], call.operands
+    matrices, nibbles, tma = _matrices(call), tiling.nibbles, runtime.generation == 90
+    m, k, n, cluster = matrices.m, matrices.k, matrices.n, tiling.cluster
+    row_tiles, column_tiles = ceil_div(n, tiling.rows * cluster), ceil_div(m, tiling.columns)
     splits, span = matrices.split_k(
-        row_tiles * column_tiles, runtime.processors, 2 * LEAST_SPLIT, k, tiling.depth
+        row_tiles * column_tiles * cluster, runtime.processors, tiling.least_split, k, tiling.depth
     )
+    items = row_tiles * column_tiles * splits
     names = ("scales", "table", "nested_scales", "nested_table")
     ports = [Port("lhs", dt.uint8), Port("rhs", dt.uint8)]
-    ports += [Port(f"{side}_tiles", dt.uint8, "tiles") for side in ("lhs", "rhs") if tiling.tma]
-    ports += [Port(name, spec.dtype) for name, spec in zip(names, parts, strict=True) if spec]
-    fields = {"row_tiles": row_tiles, "column_tiles": column_tiles, **_scale_fields(weight)}
+    ports += [Port(f"{side}_tiles", dt.uint8, "tiles") for side in ("lhs", "rhs") if tma]
+    dtypes = {name: spec.dtype for name, spec in zip(names, parts, strict=True) if spec}
+    granule, prescaled = _granule(weight), _is_prescaled(weight, x.dtype)
+    if prescaled and k % 64 == 0 and parts[0].aligned:  # two scales are read as one
+        granule, dtypes["scales"] = 64, dt.uint16
+    ports += [Port(name, dtype) for name, dtype in dtypes.items()]
+    fields = {
+        "row_tiles": row_tiles,
+        "column_tiles": column_tiles,
+        "items": items,
+        **_scale_fields(weight),
+    }
     slots = {
-        **tiling._asdict(),
+        **tiling.slots(_HALVES[x.dtype]),
         "code": weight.format.removeprefix("fp8_"),
         "half": _HALVES[x.dtype],
-        "granule": _granule(weight),
-        "prescaled": weight.format == "mxfp4" and x.dtype == dt.bfloat16,
+        "granule": granule,
+        "prescaled": prescaled,
         "nested": parts[-1] is not None,
     }
 
     def plan(problem: Problem) -> Launch:
-        kernel = problem.kernel("quant_mma", ports, fields, slots)
-        kernel.groups, kernel.threads = row_tiles * column_tiles * splits, tiling.threads
-        kernel.shared_bytes = tiling.shared_bytes
+        kernel = problem.kernel(tiling.file, ports, fields, slots)
+        is_persistent = isinstance(tiling, ManyRows)
+        kernel.groups = (
+            persistent_groups(items, tiling, runtime.processors) if is_persistent else items
+        )
+        kernel.threads, kernel.shared_bytes = tiling.threads, tiling.shared_bytes
         run: Launch = runtime.prepare(kernel)
-        if not tiling.tma:
+        if not tma:
             return run
+        boxes = tiling.rows, tiling.columns // cluster
         lhs_map, rhs_map = (
             tensor_map.tile_mapper(1, (side.pitch, side.lines, 1), (side.pitch, ALIGNMENT), lines)
-            for side, lines in zip(sides, (tiling.rows, tiling.columns), strict=True)
+            for side, lines in zip(sides, boxes, strict=True)
         )
         return lambda out, lhs, rhs, *rest: run(
             out, lhs, rhs, lhs_map(lhs._data), rhs_map(rhs._data), *rest
@@ -171,6 +210,6 @@ def plan_tensor_cores(call: Call) -> Launch:
         return plan_linear(call)
     if x_scales is not None:
         return (data.aligned and _plan_blockwise(call)) or plan_linear(call)
-    if m <= _MOST_FUSED_ROWS and data.aligned and (fused := _plan_fused(call)):
-        return fused
+    if data.aligned and (tiling := _fused_tiling(call)):
+        return _plan_fused(call, tiling)
     return plan_linear(call) if m <= _MOST_GENERAL_ROWS else _plan_unpacked(call)

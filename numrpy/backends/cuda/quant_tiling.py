@@ -1,26 +1,33 @@
-"""The tiles of `quant_mma.cu`, which multiplies packed weights by a few rows of input."""
+"""The tiles of `quant_mma.cu` and `quant_wgmma.cu`, which multiply packed weights."""
 
-from typing import NamedTuple
+import itertools
+import math
+from dataclasses import dataclass, replace
+from typing import Any
 
+from numrpy.backends.cuda.fp8_tiling import hopper_room
 from numrpy.layout import ceil_div, next_power_of_two
 
 __all__: list[str] = []
 
 _SHARED_BYTES = {80: 163 << 10, 87: 163 << 10, 90: 227 << 10, 100: 227 << 10, 103: 227 << 10}
 _LEAST_SHARED_BYTES = 99 << 10
-_TABLE_BYTES, _BARRIER_BYTES = 32 << 10, 64
+_TABLE_BYTES, _BARRIER_BYTES = 32 << 10, 512
+_MOST_STAGES = 16
+_BYTES_AHEAD = 96 << 10  # of weights; asking for more only delays the first steps
+_WINDOW_SCALES = 8192  # in shared memory at once
 
 
-class Tiling(NamedTuple):
+@dataclass(frozen=True)
+class FewRows:
     nibbles: bool  # whether the weights have 4 bits, or 8
     columns: int
     tiles: int  # of 16 rows, for each warp
     warps_down: int
     warps_along: int  # K
-    depth: int
-    stages: int
-    tma: bool
-    window: int = 32  # the scales of each row that are in shared memory at once
+    stages: int = 0
+
+    file, depth, cluster, least_split = "quant_mma", 256, 1, 2048
 
     @property
     def rows(self) -> int:
@@ -28,20 +35,36 @@ class Tiling(NamedTuple):
 
     @property
     def threads(self) -> int:
-        return 32 * self.warps_down * self.warps_along
+        return 32 * (self.warps_down * self.warps_along + 1)
+
+    @property
+    def abreast(self) -> int:
+        """The stages that the warps read side by side. The ring must hold a multiple of them."""
+        return ceil_div(64 * self.warps_along, self.depth)
+
+    @property
+    def _window(self) -> int:
+        return math.gcd(_WINDOW_SCALES // next_power_of_two(self.rows), self.threads - 32)
+
+    @property
+    def weight_bytes(self) -> int:
+        return self.stages * self.rows * (self.depth >> self.nibbles)
 
     @property
     def shared_bytes(self) -> int:
-        """As the kernel lays it out."""
-        stage = self.rows * (self.depth >> self.nibbles) + self.columns * 2 * self.depth
-        fixed = self.nibbles * _TABLE_BYTES + self.window * (self.rows + 2) * 4 + _BARRIER_BYTES
-        parts = self.warps_along * self.columns * (self.rows + 8) * 4
-        return max(fixed + self.stages * stage, parts)
+        """The stages, table and scales, or the warps' sums that take their place; then barriers."""
+        stages = self.weight_bytes + self.stages * self.columns * 2 * self.depth
+        used = stages + self.nibbles * _TABLE_BYTES + self._window * (self.rows + 2) * 4
+        return max(used, self.warps_along * self.columns * (self.rows + 8) * 4) + _BARRIER_BYTES
+
+    def slots(self, half: str) -> dict[str, Any]:
+        barriers_at = self.shared_bytes - _BARRIER_BYTES
+        return {**vars(self), "window": self._window, "barriers_at": barriers_at}
 
 
-def choose(n: int, m: int, nibbles: bool, generation: int, processors: int) -> Tiling:
+def few_rows(n: int, m: int, nibbles: bool, generation: int, processors: int) -> FewRows:
     """One block for each multiprocessor, with rows shared out as evenly as they can be."""
-    columns, tma = min(max(next_power_of_two(m), 8), 64), generation == 90
+    columns = min(max(next_power_of_two(m), 8), 64)
 
     def cost(tiles: int) -> float:
         waves = ceil_div(ceil_div(n, 16 * tiles) * ceil_div(m, columns), processors)
@@ -49,20 +72,68 @@ def choose(n: int, m: int, nibbles: bool, generation: int, processors: int) -> T
 
     # A warp's tiles share each load of the input, so it takes as many as its registers hold.
     if columns <= 16:
-        tiles, warps_down, warps_along = min(range(1, 9), key=cost), 1, 8
+        tiles = min(range(1, 9), key=cost)
+        warps = [(each, 1, along) for each in (tiles, ceil_div(tiles, 2), 1) for along in (8, 4)]
     else:
-        tiles, warps_down, warps_along = 2, min(range(2, 9, 2), key=cost) // 2, 2
-    best = Tiling(
-        nibbles, columns, tiles, warps_down, warps_along, max(64 * warps_along, 256), 3, tma
+        pairs = min(range(2, 9, 2), key=cost) // 2
+        warps = [(pairs, 2, 4)] * (columns == 32) + [(2, pairs, 2), (1, 2, 2)]
+    shapes = [FewRows(nibbles, columns, *each) for each in warps] + [FewRows(nibbles, 32, 1, 2, 4)]
+    options = (
+        replace(shape, stages=stages)
+        for shape in shapes
+        for stages in range(_MOST_STAGES, shape.abreast, -shape.abreast)
     )
-    smaller = best._replace(warps_along=min(warps_along, 4), depth=256)
-    options = [best, smaller, smaller._replace(stages=2), smaller._replace(stages=2, tiles=1)]
-    if columns == 8:  # there are registers to spare for reading more scales at a time
-        options.insert(0, best._replace(window=64))
-    if columns == 8 and nibbles and tma:
-        # Each stage costs a barrier and a wait, which twice the warps and the depth hide better.
-        deep = options[0]._replace(warps_along=16, depth=1024)
-        options[:0] = [deep._replace(stages=stages) for stages in (4, 3, 2)]
     limit = _SHARED_BYTES.get(generation, _LEAST_SHARED_BYTES)
-    halved = options[-1]._replace(columns=min(columns, 32))
-    return next((each for each in options if each.shared_bytes <= limit), halved)
+    return next(
+        each
+        for each in options
+        if each.shared_bytes <= limit and (each.weight_bytes <= _BYTES_AHEAD or each.stages <= 4)
+    )
+
+
+@dataclass(frozen=True)
+class ManyRows:
+    nibbles: bool
+    rows: int
+    columns: int
+    cluster: int
+    weight_stages: int
+
+    file, resident, least_split = "quant_wgmma", 1, 1024
+
+    @property
+    def depth(self) -> int:
+        return 128 << self.nibbles
+
+    @property
+    def threads(self) -> int:
+        # Two warpgroups need the registers of the warps that fetch, which only a third hands over.
+        return 2 * self.rows + (128 if self.rows == 128 else 64)
+
+    @property
+    def shared_bytes(self) -> int:
+        return hopper_room(self.resident)
+
+    def slots(self, half: str) -> dict[str, Any]:
+        fixed = self.nibbles * _TABLE_BYTES + self.weight_stages * self.rows * 128 + _BARRIER_BYTES
+        return {
+            **vars(self),
+            "input_stages": min((self.shared_bytes - fixed) // (128 * self.columns), _MOST_STAGES),
+            "resident": self.resident,
+            "slice": self.columns,
+            "in_registers": True,
+            "lhs_format": half,
+            "rhs_format": half,
+        }
+
+
+def many_rows(n: int, m: int, nibbles: bool, processors: int) -> ManyRows:
+    def cost(tile: tuple[int, int]) -> float:
+        rows, columns = tile
+        waves = ceil_div(ceil_div(n, rows) * ceil_div(m, columns), processors)
+        # Unpacking takes as long as 200 columns, and a second warpgroup hides much of its own.
+        return waves * (200 + columns) * (rows + 192)
+
+    rows, columns = min(itertools.product((128, 64), (32, 64, 128, 192, 256)), key=cost)
+    shares_input = m > 512 and ceil_div(n, rows) % 2 == 0  # which pays only once L2 is busy
+    return ManyRows(nibbles, rows, columns, 1 + shares_input, 3 if columns > 128 else 5)

@@ -14,7 +14,6 @@ from numrpy.quant.formats import ACTIVATION_BLOCK
 __all__: list[str] = []
 
 _TEAM = 32  # threads that share a row of the weight
-_MAX_ROWS = 4  # of x, that a team multiplies it by
 _MAX_WEBGPU_K = 2**20  # drivers cut off, or reset, an invocation that loops for too long
 
 
@@ -69,15 +68,27 @@ def prepare_linear(
     return weights.skipping_absent(call.runtime.prepare(kernel))
 
 
+def _team_tile(call: Call) -> tuple[int, int]:
+    """The rows of x and of the weight that a team takes. WebGPU has tiles for many rows instead."""
+    m, n = call.result.shape
+    if call.runtime.backend != "cuda":
+        return min(next_power_of_two(m), 4), 1
+    rows = min(next_power_of_two(m), 8)
+    # More rows of the weight share each load of x, if that leaves enough teams to fill the card.
+    share = ceil_div(m, rows) * n // call.runtime.resident_groups
+    return rows, next(each for each in (max(rows, 4), 2, 1) if each <= max(share, 1))
+
+
 @planner("linear", *BACKENDS)
 def plan_linear(call: Call) -> Launch:
     x, _, *parts, _ = call.operands
     lanes = call.runtime.lanes(x.dtype.itemsize)
     reader = weights.weight_reader(call.params["weight"], parts, lanes)
-    rows = min(next_power_of_two(x.shape[0]), _MAX_ROWS)
+    rows, columns = _team_tile(call)
     ports = [
         Port("out", call.result.dtype, writes=True),
         Port("x", x.dtype, "pack" if reader.lanes > 1 else "element", reader.lanes),
     ]
-    grid = (rows, THREADS // _TEAM)
-    return prepare_linear(call, "linear", reader, ports, grid, rows=rows, team=_TEAM)
+    threads = THREADS if columns == 1 else THREADS // 2
+    grid, tile = (rows, threads // _TEAM * columns), {"rows": rows, "columns": columns}
+    return prepare_linear(call, "linear", reader, ports, grid, threads, team=_TEAM, **tile)

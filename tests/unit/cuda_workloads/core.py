@@ -13,6 +13,7 @@ def workload_fp8_products():
         a, b = nr.empty((m, k), nr.float8_e4m3fn), nr.empty((k, n), nr.float8_e5m2)
         factors = {"scale_a": 2.0, "scale_b": nr.empty(n), "bias": nr.empty((m, n), nr.float16)}
         nr.matmul_fp8(a, b, **factors, out_dtype=dtype, fast_accum=fast_accum)
+    nr.matmul_fp8(nr.empty((1, 256), nr.float8_e4m3fn), nr.empty((4096, 256), nr.float8_e4m3fn).T)
     nr.matmul_fp8(nr.empty((64, 64)), nr.empty((64, 64), nr.bfloat16))
 
 

@@ -9,6 +9,7 @@ def workload_fused_linear():
         ("nf4", {"double_quant": True}, 1, nr.bfloat16),
         ("mxfp4", {}, 64, nr.float16),
         ("fp8_e4m3", {"block": "row"}, 16, nr.bfloat16),
+        ("mxfp4", {}, 100, nr.bfloat16),
     ]:
         q = nr.quant.quantize(w, format, **options)
         nr.quant.linear(nr.empty((rows, 256), dtype), q, bias=nr.empty(512, dtype))
