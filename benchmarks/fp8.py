@@ -34,8 +34,8 @@ class Problem:
         self.weights = [w if row_major else w.mT for w in stored]
         self.our_a, self.our_scale = from_torch(self.a), from_torch(self.scale)
         self.our_weights = [from_torch(w) if row_major else from_torch(w).mT for w in stored]
-        self.exact = (self.a.double() @ self.weights[0].double() * SCALE**2).cpu().numpy()
-        self.repeats = max(1, min(8, int(2e11 / (m * n * k + 200 * n * k))))
+        self.exact = self.a.double() @ self.weights[0].double() * SCALE**2
+        self.repeats = max(1, min(8, int(2e11 / (m * n * (k + 500) + 200 * n * k))))
 
     def ours(self, b: nr.Tensor, **options: Any) -> nr.Tensor:
         return nr.matmul_fp8(
@@ -82,7 +82,7 @@ class Problem:
 def fp8_square() -> Iterator[Row]:
     for side in (4096, 8192):
         p = Problem(side, side, side)
-        yield p.row(f"FP8 {side}³", "torch._scaled_mm", p.scaled_mm, 0.85)
+        yield p.row(f"FP8 {side}³", "torch._scaled_mm", p.scaled_mm, 1.0)
         yield p.row(
             f"FP8 {side}³, fast_accum",
             "the same, use_fast_accum",
@@ -101,10 +101,10 @@ def fp8_square() -> Iterator[Row]:
 
 @suite("cuda")
 def fp8_layer() -> Iterator[Row]:
-    for m in (1, 16, 64, 128, 512):
+    for m in (1, 4, 16, 64, 128, 256, 512):
         p = Problem(m, K, N)
         yield p.row(
-            f"FP8 layer, M = {m}", "torch._scaled_mm", p.scaled_mm, 1.0 if m <= 16 else None
+            f"FP8 layer, M = {m}", "torch._scaled_mm", p.scaled_mm, 1.08 if m <= 16 else 1.0
         )
 
 
@@ -116,4 +116,4 @@ def fp8_batch() -> Iterator[Row]:
         p = Problem(512, 512, 512, (64,), row_major)
         a, p.weights = p.a.bfloat16(), [w.bfloat16() for w in p.weights]
         work = f"FP8 64 x 512³, B {'row' if row_major else 'column'}-major"
-        yield p.row(work, "bf16 torch.bmm", lambda b, a=a: torch.bmm(a, b), 1.0)
+        yield p.row(work, "bf16 torch.bmm", lambda b, a=a: torch.bmm(a, b), 1.3)

@@ -17,6 +17,7 @@ import numpy as np
 import numrpy as nr
 
 SAMPLE_US = 10_000
+CLIFF = 0.7  # the least ratio wanted at shapes that no kernel was tuned for
 
 Work = Callable[[], object]
 Timer = Callable[[], float]  # one measurement, in microseconds per call
@@ -54,8 +55,13 @@ def suite(*needs: str) -> Callable[[Callable[[], Iterator[Row]]], Callable[[], I
 
 
 def checked_error(got: Any, exact: Any, limit: float) -> float:
-    got, exact = np.asarray(got).astype(np.float64), np.asarray(exact)
-    error = float(np.linalg.norm(got - exact) / np.linalg.norm(exact))
+    """If `exact` is PyTorch's and on the GPU, the comparison stays there."""
+    if getattr(exact, "is_cuda", False):
+        got, exact = to_torch(got).double(), exact.double()
+        error = float((got - exact).norm() / exact.norm())
+    else:
+        got, exact = np.asarray(got).astype(np.float64), np.asarray(exact)
+        error = float(np.linalg.norm(got - exact) / np.linalg.norm(exact))
     if not error <= limit:
         raise AssertionError(f"the relative error is {error:.2e}, past {limit:.0e}")
     return error
@@ -126,9 +132,11 @@ def torch_graph(calls: Sequence[Work]) -> Timer:
 
 
 def from_torch(x: Any, device: str = "cuda") -> nr.Tensor:
-    """A copy of a contiguous PyTorch tensor."""
+    """A copy of a PyTorch tensor."""
+    return nr.from_dlpack(x.detach()).copy().on(device)
+
+
+def to_torch(x: nr.Tensor) -> Any:
     import torch
 
-    data = x.reshape(-1).view(torch.uint8).cpu().numpy()
-    dtype = getattr(nr, str(x.dtype).removeprefix("torch."))
-    return nr.asarray(data.view(dtype).reshape(x.shape), device=device)
+    return torch.from_dlpack(x.on("cuda"))

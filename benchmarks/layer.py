@@ -6,12 +6,12 @@ N, K = 14336, 4096
 WEIGHT_SETS = 8  # in rotation on a GPU, so that none stays in L2
 
 
-def bitsandbytes_layers() -> list[tuple[Any, Any]]:
+def bitsandbytes_layers(n: int = N, k: int = K) -> list[tuple[Any, Any]]:
     """Random NF4 weights, each as its packed bytes and its quantization state."""
     import torch
     from bitsandbytes.functional import quantize_4bit
 
     return [
-        quantize_4bit(torch.randn(N, K, device="cuda", dtype=torch.bfloat16), quant_type="nf4")
+        quantize_4bit(torch.randn(n, k, device="cuda", dtype=torch.bfloat16), quant_type="nf4")
         for _ in range(WEIGHT_SETS)
     ]

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 import numrpy as nr
 from benchmarks.harness import (
     Row,
@@ -13,6 +11,7 @@ from benchmarks.harness import (
     medians,
     numrpy_graph,
     suite,
+    to_torch,
     torch_graph,
     wall_clock,
 )
@@ -41,7 +40,7 @@ def quant_dequantize() -> Iterator[Row]:
 
     theirs = bitsandbytes_layers()
     ours = [_same_layer(*layer, "cuda") for layer in theirs]
-    expected = dequantize_4bit(*theirs[0]).double().cpu().numpy()
+    expected = dequantize_4bit(*theirs[0])
     error = checked_error(ours[0].dequantize(nr.bfloat16), expected, 0)
     times = medians(
         numrpy_graph([lambda q=q: q.dequantize(nr.bfloat16) for q in ours]),
@@ -60,11 +59,11 @@ def quant_webgpu() -> Iterator[Row]:
     w = from_torch(torch.randn(N, K, device="cuda", dtype=torch.bfloat16), "webgpu")
     for format, label in (("nf4", "NF4"), ("mxfp4", "MXFP4"), ("fp8_e4m3", "Blockwise FP8")):
         ours = [_resident(w, format) for _ in range(WEIGHT_SETS)]
-        values = ours[0].dequantize().numpy()
+        values = to_torch(ours[0].on("cuda").dequantize()).double()
         for m in (1, 4, 16, 512):
             x = torch.randn(m, K, device="cuda", dtype=torch.bfloat16)
             our_x = from_torch(x, "webgpu")
-            exact = our_x.numpy().astype(np.float32) @ values.T
+            exact = x.double() @ values.T
             error = checked_error(nr.quant.linear(our_x, ours[0]), exact, 4e-3)
             repeats = max(128 // m, 1)
             rotations = wall_clock(
