@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import numrpy as nr
+from numrpy import Tensor
 from numrpy.backends.cuda import fp8_tiling
 from numrpy.core.dispatch import clear_plans
-from numrpy import Tensor
 from tests.conformance.cases.products import fp8_oracle
 from tests.support import values
 from tests.support.narrow import as_default

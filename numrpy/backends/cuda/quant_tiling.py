@@ -15,7 +15,6 @@ _LEAST_SHARED_BYTES = 99 << 10
 _TABLE_BYTES, _BARRIER_BYTES = 32 << 10, 512
 _MOST_STAGES = 16
 _BYTES_AHEAD = 96 << 10  # of weights; asking for more only delays the first steps
-_WINDOW_SCALES = 8192  # in shared memory at once
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,7 @@ class FewRows:
     warps_down: int
     warps_along: int  # K
     stages: int = 0
+    scales: int = 0  # about how many are in shared memory at once
 
     file, depth, cluster, least_split = "quant_mma", 256, 1, 2048
 
@@ -44,7 +44,7 @@ class FewRows:
 
     @property
     def _window(self) -> int:
-        return math.gcd(_WINDOW_SCALES // next_power_of_two(self.rows), self.threads - 32)
+        return math.gcd(self.scales // next_power_of_two(self.rows), self.threads - 32)
 
     @property
     def weight_bytes(self) -> int:
@@ -77,13 +77,13 @@ def few_rows(n: int, m: int, nibbles: bool, generation: int, processors: int) ->
     else:
         pairs = min(range(2, 9, 2), key=cost) // 2
         warps = [(pairs, 2, 4)] * (columns == 32) + [(2, pairs, 2), (1, 2, 2)]
-    shapes = [FewRows(nibbles, columns, *each) for each in warps] + [FewRows(nibbles, 32, 1, 2, 4)]
+    shapes = [FewRows(nibbles, columns, *each) for each in warps] + [FewRows(nibbles, 32, 1, 4, 2)]
+    limit = _SHARED_BYTES.get(generation, _LEAST_SHARED_BYTES)
     options = (
-        replace(shape, stages=stages)
+        replace(shape, stages=stages, scales=8192 if limit > _LEAST_SHARED_BYTES else 2048)
         for shape in shapes
         for stages in range(_MOST_STAGES, shape.abreast, -shape.abreast)
     )
-    limit = _SHARED_BYTES.get(generation, _LEAST_SHARED_BYTES)
     return next(
         each
         for each in options
