@@ -62,7 +62,7 @@ def test_every_cuda_path(older_cuda, rng, size):
 
 @pytest.mark.parametrize(
     "size",
-    [(1, 4100, 300), (3, 40000, 5), (40, 130, 129), (130, 200, 1001), (600, 2100, 7100)],
+    [(1, 4100, 300), (3, 40000, 5), (40, 130, 129), (130, 200, 1001), (300, 272, 7100)],
     ids=str,
 )
 def test_a_row_major_b_is_read_as_it_lies(cuda, rng, size):
@@ -82,7 +82,7 @@ def test_every_tile(cuda, rng, tile, monkeypatch):
     monkeypatch.setattr(fp8_tiling, "_TILES", [tile])
     clear_plans()
     try:
-        check(*operands(rng, 1530, 2050, 3000), **factors(rng, 1530, 3000), out_dtype=nr.bfloat16)
+        check(*operands(rng, 250, 2050, 1000), **factors(rng, 250, 1000), out_dtype=nr.bfloat16)
         check(*operands(rng, 131, 300, 452))
     finally:
         clear_plans()

@@ -83,7 +83,9 @@ def _microseconds(tiling: Tiling, splits: int, sizes: Sizes, processors: int) ->
     tile = stages * (0.18 + 0.44 * area) + 2.2 * area + 0.7 * past_buffers
     parts = 4e-6 * splits * sizes.batches * sizes.rows * sizes.columns  # in megabytes
     waves = ceil_div(tiling.count(sizes) * splits, processors)
-    return waves * tile + (splits > 1) * (2.25 + 1.14 * parts)
+    loaded = tiling.count(sizes) * (tiling.rows + tiling.columns) * sizes.k
+    in_l2 = loaded / 5.5e6 if tiling.columns <= 32 else 0  # which bounds the narrowest tiles
+    return max(waves * tile, in_l2) + (splits > 1) * (2.25 + 1.14 * parts)
 
 
 def _quickest(tilings: Iterable[Tiling], sizes: Sizes, processors: int) -> tuple[Tiling, int]:
