@@ -84,7 +84,8 @@ def _microseconds(tiling: Tiling, splits: int, sizes: Sizes, processors: int) ->
     parts = 4e-6 * splits * sizes.batches * sizes.rows * sizes.columns  # in megabytes
     waves = ceil_div(tiling.count(sizes) * splits, processors)
     loaded = tiling.count(sizes) * (tiling.rows + tiling.columns) * sizes.k
-    in_l2 = loaded / 5.5e6 if tiling.columns <= 32 else 0  # which bounds the narrowest tiles
+    is_narrow = tiling.columns <= 32 and tiling.columns < sizes.columns
+    in_l2 = loaded / 5.5e6 if is_narrow else 0  # such tiles read their rows again and again
     return max(waves * tile, in_l2) + (splits > 1) * (2.25 + 1.14 * parts)
 
 
