@@ -153,10 +153,21 @@ def workload_factorizations() -> None:
     nr.linalg.solve_banded((2, 1), floats(4, 101), floats(101, 3))
 
 
-def workload_spectra() -> None:
-    nr.linalg.svd(floats(2, 37, 35)), nr.linalg.eigh(floats(3, 35, 35))
-    nr.linalg.eig(floats(2, 37, 37)), nr.linalg.qz(floats(7, 7), floats(7, 7))
-    nr.linalg.sqrtm(floats(7, 7, dtype=nr.complex64))
+def workload_singular_values() -> None:
+    nr.linalg.svd(floats(33, 33)), nr.linalg.svdvals(floats(3, 5, 5))
+
+
+def workload_hermitian_eigenvalues() -> None:
+    nr.linalg.eigh(floats(2, 33, 33))
+
+
+def workload_schur_form() -> None:
+    nr.linalg.schur(floats(34, 34))
+
+
+def workload_small_spectra() -> None:
+    nr.linalg.eig(floats(2, 5, 5)), nr.linalg.qz(floats(5, 5), floats(5, 5))
+    nr.linalg.sqrtm(floats(3, 3, dtype=nr.complex64))
 
 
 def workload_sparse() -> None:

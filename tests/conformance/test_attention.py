@@ -9,6 +9,7 @@ import numrpy as nr
 from numrpy.nn import attention
 from numrpy.nn.attention import attend_with_log_sums, scaled_dot_product_attention
 from tests.support.attention import by_definition
+from tests.support.narrow import as_default
 from tests.support.values import LAYOUTS, moderate, quietly
 
 DTYPES = [nr.bfloat16, nr.float16, nr.float32, nr.float64]
@@ -124,7 +125,7 @@ def test_tensor_cores_of_every_generation(older_cuda, rng, dtype):
 def test_narrow_floats_in_any_layout(device, rng, layout, queries):
     q, k, v = operands(rng, nr.bfloat16, 4, 2, queries, 210, 64)
     check(q, k, v, hiding(rng, (queries, 210)), layout=layout)
-    check(q, k, v, hiding(rng, (210,), nr.float64), layout=layout)
+    check(q, k, v, hiding(rng, (210,), as_default(float)), layout=layout)
 
 
 @pytest.mark.hardware

@@ -142,6 +142,7 @@ def many_views(x):
     return [z.imag[1] * z.real.T[:, 2], spread[1, ::2] ** 2, windows**2, x[[0, 0], ::2, None][:, 1]]
 
 
+@pytest.mark.wide
 @pytest.mark.hardware
 @pytest.mark.parametrize(
     "function", [fill_a_buffer, write_through_views, write_at_indices, total_in_place, many_views]

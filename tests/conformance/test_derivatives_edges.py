@@ -58,13 +58,14 @@ def test_special_slopes_keep_their_digits_in_float32(device, name, parameters, x
         assert got.item() == pytest.approx(float(slope(mpmath.mpf(x))), rel=1e-4, abs=0)
 
 
+@pytest.mark.wide
 def test_logsumexp_at_infinities_zero_weights_and_large_values(device):
     rows = [[1e7, 1e7, -np.inf], [np.inf, 0, np.inf]]
     for dtype in (nr.float32, nr.bfloat16):
         slopes = summed(lambda x: nr.special.logsumexp(x, 1))(nr.asarray(rows, dtype=dtype))
         assert slopes.tolist() == [[0.5, 0.5, 0], [0.5, 0, 0.5]]
     by_weight = grad(lambda b: nr.special.logsumexp(nr.asarray([0.0, 1, np.inf]), b=b))
-    close(by_weight(nr.asarray([1.0, 0, 0]))[:2], [1, np.e])
+    close(by_weight(nr.asarray([1, 0, 0], nr.float64))[:2], [1, np.e])
 
 
 @pytest.mark.parametrize(
@@ -94,6 +95,7 @@ def _cofactors(a):
     return np.linalg.det(minors).reshape(n, n) * (-1) ** np.add.outer(range(n), range(n))
 
 
+@pytest.mark.wide
 def test_the_determinant_has_derivatives_at_every_rank(device, rng):
     stack = [np.arange(9.0).reshape(3, 3), np.eye(3, k=1), np.ones((3, 3)), np.eye(3) * 2]
     stack += [np.zeros((3, 3)), rng.random((3, 2)) @ rng.random((2, 3))]
@@ -150,6 +152,7 @@ def test_a_gradient_that_needs_an_arbitrary_choice_raises(device, rng, function,
         pullback(nr.asarray(rng.standard_normal(y.shape), dtype=dtype))
 
 
+@pytest.mark.wide
 def test_functions_that_are_smooth_where_their_factors_are_not(device, rng):
     def of_rank_one(u, v):
         a = nr.outer(u, v)
@@ -175,6 +178,7 @@ def test_norms_and_distances_have_the_gradient_0_at_0(device):
         close(summed(lambda x, options=options: nr.spatial.pdist(x, **options))(zeros), zeros)
 
 
+@pytest.mark.wide
 def test_distances_go_back_in_blocks(device, rng, monkeypatch):
     a, b = rng.random((13, 3)), rng.random((5, 3))
     for limit in ("_BLOCK", "_BLOCK_ON_CPU"):
@@ -219,6 +223,7 @@ def test_batches_still_raise(device):
         vmap(nr.random.default_rng(0).exponential)(nr.asarray([1.0, -1.0]))
 
 
+@pytest.mark.wide
 def test_the_hessian_of_a_log_determinant(device, rng):
     a = rng.random((3, 3)) + np.eye(3)
     inverse = np.linalg.inv(a)

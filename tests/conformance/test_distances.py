@@ -35,6 +35,7 @@ def test_metrics(device, rng, metric):
     check_metric(rng, metric, np.float32, (5, 3, 37), weighted=True)
 
 
+@pytest.mark.wide
 @pytest.mark.hardware
 @pytest.mark.parametrize("metric", METRICS.split())
 def test_metrics_in_large_tiles_and_double_precision(gpu, rng, metric):

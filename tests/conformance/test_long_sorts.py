@@ -7,6 +7,7 @@ import numrpy as nr
 from tests.conformance.cases.sorting import tied, widened
 from tests.support import values
 from tests.support.compare import assert_same_bits
+from tests.support.narrow import fitted
 
 REAL = [
     pytest.param(dtype, marks=() if dtype == nr.float32 else pytest.mark.hardware, id=str(dtype))
@@ -72,7 +73,7 @@ def test_keys_of_two_words(device, rng):
 
 @pytest.mark.hardware
 def test_lines_whose_elements_share_bytes(device, rng):
-    check_sorts(rng.integers(0, [[200], [70_000], [1]], (3, 12_000)), descending=True)
+    check_sorts(fitted(rng.integers(0, [[200], [70_000], [1]], (3, 12_000))), descending=True)
 
 
 def test_the_first_of_equal_elements_win(device):

@@ -130,6 +130,7 @@ def test_categorical(device):
     assert nr.random.default_rng(0).categorical(nr.ones((0, 3)), 2).shape == (0, 2)
 
 
+@pytest.mark.wide
 @pytest.mark.hardware
 def test_multinomial(device):
     p = [0.2, 0.0, 0.5, 0.1, 0.2]
@@ -137,7 +138,9 @@ def test_multinomial(device):
     drawn = on_device_and_cpu(lambda rng: rng.multinomial(3, p, 30_000))
     assert_frequencies(drawn, {k: stats.multinomial.pmf(k, 3, p) for k in outcomes})
     trials, chances = [[10**15], [0], [7]], [[0.1] * 10 + [0], [0.05] * 10 + [0]]
-    drawn = on_device_and_cpu(lambda rng: rng.multinomial(nr.asarray(trials), nr.asarray(chances)))
+    drawn = on_device_and_cpu(
+        lambda rng: rng.multinomial(nr.asarray(trials, nr.int64), nr.asarray(chances))
+    )
     assert drawn.shape == (3, 2, 11) and (drawn.sum(axis=-1) == trials).all()
     np.testing.assert_allclose(drawn[0] / 1e15, [chances[0], [0.05] * 10 + [0.5]], rtol=1e-5)
     fair = np.array([np.full(6, 1 / 6), np.nextafter(np.full(6, 1 / 6), [0, 1] * 3)])
@@ -158,7 +161,11 @@ def test_multivariate_hypergeometric(device):
 @pytest.mark.parametrize("dtype", [nr.float32, nr.float64], ids=str)
 def test_dirichlet(device, dtype):
     alpha = np.array([[0.5, 2, 0, 7], [1e-3, 2e-3, 0, 3e-3], [1e5, 1, 0, 1e5]])
-    drawn = nr.random.default_rng(11).dirichlet(nr.asarray(alpha), (20_000, 3), dtype=dtype).numpy()
+    drawn = (
+        nr.random.default_rng(11)
+        .dirichlet(nr.asarray(fitted(alpha)), (20_000, 3), dtype=dtype)
+        .numpy()
+    )
     assert drawn.dtype == dtype and not drawn[..., 2].any()
     np.testing.assert_allclose(drawn.sum(axis=-1), 1, rtol=4 * np.finfo(dtype).eps)
     for row, column in itertools.product(range(3), (0, 1, 3)):
@@ -176,7 +183,8 @@ COV = np.array([[2.0, 0.9, -0.3], [0.9, 1.0, 0.1], [-0.3, 0.1, 0.5]])
 def test_multivariate_normal(device, method):
     means, covs = np.array([[1, 2, 3], [0, 0, -9]]), np.stack([COV, np.eye(3) * 4])
     drawn = on_device_and_cpu(
-        lambda rng: rng.multivariate_normal(means, covs, (20_000, 2), method=method), 1e-11
+        lambda rng: rng.multivariate_normal(means, covs, (20_000, 2), method=method),
+        1e-11 if has_64_bits() else 1e-4,
     )
     alone = nr.random.default_rng(1).multivariate_normal(means[0], COV, 20_000, method=method)
     for x, batch in ((drawn[:, 0], 0), (drawn[:, 1], 1), (alone.numpy(), 0)):
@@ -215,9 +223,12 @@ def test_a_singular_or_invalid_covariance(device):
         rng.multivariate_normal([0, 0], [[1, 2], [2, 1]], method="cholesky").numpy()
 
 
+@pytest.mark.wide
 @pytest.mark.hardware
 def test_wishart(device):
-    drawn = on_device_and_cpu(lambda rng: rng.wishart([2.5, 40], COV, (20_000, 2)), 1e-11)
+    drawn = on_device_and_cpu(
+        lambda rng: rng.wishart([2.5, 40], nr.asarray(COV), (20_000, 2)), 1e-11
+    )
     np.testing.assert_array_equal(drawn, drawn.swapaxes(-1, -2))
     for (batch, df), v in itertools.product(
         enumerate([2.5, 40]), ([1, 0, 0], [0, 0, 1], [1, -2, 3])

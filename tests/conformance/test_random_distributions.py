@@ -175,20 +175,22 @@ def test_other_bad_arguments(device):
 
 @pytest.mark.hardware
 def test_degenerate_parameters(device):
+    most = np.iinfo(as_default(int)).max
     for name, parameters, wanted in [
         ("normal", (3, 0), 3), ("uniform", (2, 2), 2), ("gamma", (0, 1), 0), ("weibull", (0,), 0),
         ("gamma", (NAN, 1), NAN), ("gamma", (INF, 1), INF), ("beta", (NAN, 1), NAN),
         ("normal", (0, NAN), NAN), ("standard_t", (NAN,), NAN), ("vonmises", (1, NAN), NAN),
         ("vonmises", (1, INF), 1), ("noncentral_chisquare", (1, NAN), NAN), ("poisson", (0,), 0),
         ("bernoulli", (0,), 0), ("bernoulli", (1,), 1), ("geometric", (1,), 1),
-        ("geometric", (1e-300,), 2**63 - 1), ("binomial", (9, 0), 0), ("binomial", (9, 1), 9),
+        ("geometric", (1e-300,), most), ("binomial", (9, 0), 0), ("binomial", (9, 1), 9),
         ("binomial", (0, 0.5), 0), ("negative_binomial", (3, 1), 0), ("logseries", (0,), 1),
         ("zipf", (INF,), 1), ("hypergeometric", (0, 0, 0), 0), ("hypergeometric", (4, 0, 3), 3),
         ("hypergeometric", (4, 5, 9), 4), ("integers", (5, 6.0), 5),
     ]:  # fmt: skip
         got = draw(name, parameters, size=300).numpy()
         np.testing.assert_array_equal(got, np.full(300, wanted), err_msg=f"{name}{parameters}")
-    coins = draw("beta", (1e-300, 3e-300), size=10_000).numpy()
+    tiny = 1e-300 if has_64_bits() else 1e-30
+    coins = draw("beta", (tiny, 3 * tiny), size=10_000).numpy()
     assert set(coins) == {0, 1} and stats.binomtest(int(coins.sum()), 10_000, 0.25).pvalue > 1e-4
     angles = draw("vonmises", (100, 1), size=10_000).numpy()
     assert abs(angles).max() <= math.pi and abs(np.angle(np.exp(1j * (angles - 100)).sum())) < 0.1

@@ -229,6 +229,7 @@ def test_a_solve_replays_in_a_graph(device, factor):
     assert_close(a.T @ backward.numpy(), b)
 
 
+@pytest.mark.wide
 @pytest.mark.hardware
 @pytest.mark.parametrize("factor", [splu, spqr])
 def test_a_large_system_stays_sparse(device, factor):

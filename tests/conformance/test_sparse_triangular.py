@@ -138,6 +138,7 @@ def test_ic0_equals_the_matrix_on_its_pattern(device, dtype, kind):
     assert_close(m.rmatvec(b), np.linalg.solve(product, b))
 
 
+@pytest.mark.wide
 @pytest.mark.hardware
 @pytest.mark.parametrize("kind", KINDS)
 def test_large_factorizations(device, kind):

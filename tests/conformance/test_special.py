@@ -14,6 +14,7 @@ import numrpy as nr
 from tests.conformance.cases.special import SPECIAL_OPS
 from tests.support import values
 from tests.support.compare import Expected
+from tests.support.narrow import held
 from tests.support.process import run_python
 from tests.support.special_functions import BOUNDS, ENTRIES, errors, reference
 
@@ -78,6 +79,7 @@ def test_where_scipy_loses_digits(device, name, point):
     assert at(name, *point) == pytest.approx(exact, 1e-12, 0)
 
 
+@pytest.mark.wide
 @pytest.mark.hardware
 def test_quantiles_that_scipy_does_not_reach(device):
     assert at("stdtrit", 1, 1e-200) == pytest.approx(-1e200 / math.pi, 1e-12)
@@ -153,7 +155,7 @@ def test_every_table_entry(device, turn, op):
     assert [each for each in values.ALL if (op, each, device.backend) in table] == real
     others = [each for each in real if each not in BOUNDS]
     own = [dtype for place, dtype in enumerate(others) if 4 * place == turn]
-    for dtype in others if device == "cpu" else own:
+    for dtype in others if device == "cpu" else held(own):
         columns = np.array(list(itertools.product((0, 0.5, 1, 3), repeat=arity))).T.astype(dtype)
         got = entry.function(*columns.copy()).numpy()
         wanted = nr.exp(nr.empty(0, dtype)).dtype

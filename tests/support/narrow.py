@@ -45,7 +45,8 @@ def _names_wide_dtype(value):
     if isinstance(value, tuple | list):
         return any(map(_names_wide_dtype, value))
     name = value.__name__ if isinstance(value, type) else value
-    return isinstance(name, np.dtype | str) and str(name) in map(str, _NARROWED)
+    spellings = [text for dtype in _NARROWED for text in (dtype.name, dtype.str[1:])]
+    return isinstance(name, np.dtype | str) and str(name) in spellings
 
 
 def is_wide(item):
