@@ -1,5 +1,7 @@
 """`quant.linear` on each generation's CUDA kernels, in the shapes that take the tensor cores."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -88,3 +90,37 @@ def test_extreme_mxfp4_scales(older_cuda):
         nr.ones(32, dtype=nr.float16), nr.quant.from_mxfp4(blocks, scales), out_dtype=nr.float32
     )
     np.testing.assert_array_equal(got.numpy(), [2.0**-124, 2.0**-123, 2.0**126, np.nan])
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+def test_extreme_mxfp4_scales_that_are_read_in_pairs(older_cuda, rows):
+    blocks = np.full((5, 2, 16), 0x02, np.uint8)
+    scales = np.uint8([[1, 2], [249, 250], [255, 127], [127, 255], [0, 127]])
+    x = nr.ones((rows, 64), dtype=nr.bfloat16)
+    got = nr.quant.linear(x, nr.quant.from_mxfp4(blocks, scales), out_dtype=nr.float32)
+    expected = [3 * 2.0**-122, 3 * 2.0**126, np.nan, np.nan, 16]
+    np.testing.assert_array_equal(got.numpy(), [expected] * rows)
+
+
+@pytest.mark.parametrize("rows", [3, 40])
+@pytest.mark.parametrize("k", [96, 192])
+def test_an_expert_is_unharmed_by_its_neighbours(older_cuda, rng, rows, k):
+    """Its scales are not aligned, and NaN lies on both sides of them and of the input."""
+    blocks = rng.integers(0, 256, (3, 67, k // 32, 16), np.uint8)
+    scales = np.full((3, 67, k // 32), 255, np.uint8)
+    scales[1] = rng.integers(124, 130, scales.shape[1:])
+    x = values.moderate(rng, (rows + 2, k), nr.bfloat16)
+    x[[0, -1]] = np.nan
+    q = nr.quant.from_mxfp4(blocks, scales)[1]
+    w = q.on("cpu").dequantize().numpy().astype(np.float64)
+    check(nr.asarray(x)[1:-1], x[1:-1].astype(np.float64), q, w, None, 1e-5)
+
+
+def test_a_product_into_out_may_be_the_first_call_of_a_thread(cuda):
+    q = nr.quant.quantize(nr.ones((24, 64)), "mxfp4")
+    first, second = (nr.ones((2, 64), dtype=nr.bfloat16) for _ in range(2))
+    out = nr.zeros((2, 24), dtype=nr.bfloat16)
+    nr.quant.linear(first, q, out=nr.empty_like(out))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(nr.quant.linear, second, q, out=out).result()
+    assert out.tolist() == [[64] * 24] * 2

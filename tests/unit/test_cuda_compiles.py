@@ -93,3 +93,12 @@ def test_casts_from_and_to_every_dtype(card):
     for source, target in zip(values.ALL, values.ALL[1:] + values.ALL[:1], strict=True):
         nr.empty(100, source).astype(target, saturate=card.capability == 120)
     assert_compiled(card)
+
+
+@pytest.mark.parametrize("card", [89], indirect=True)
+def test_older_instructions_keep_to_the_shared_memory_of_the_card(card, monkeypatch):
+    card.generation, kernels = 80, []  # as NUMRPY_CUDA_ARCH=80 does
+    monkeypatch.setattr(card, "prepare", lambda kernel: kernels.append(kernel) or (lambda *_: None))
+    q = nr.quant.from_mxfp4(nr.empty((999, 8, 16), nr.uint8), nr.empty((999, 8), nr.uint8))
+    nr.quant.linear(nr.empty((16, 256), nr.bfloat16), q)
+    assert 0 < kernels[-1].shared_bytes <= 99 << 10

@@ -109,7 +109,9 @@ def _is_turned(side: Side) -> bool:
     return side.transposed and side.dtype in dt.FP8
 
 
-def _mapped(side: Side, matrices: Matrices, tile_lines: int) -> tuple[Side, Callable[[int], Any]]:
+def _mapped(
+    runtime: Any, side: Side, matrices: Matrices, tile_lines: int
+) -> tuple[Side, Callable[[int], Any]]:
     """A side's tensor map, with one axis for all batch axes; and the side in steps of that."""
     unit = math.gcd(*side.batch_steps) or ALIGNMENT
     steps = tuple(step // unit for step in side.batch_steps)
@@ -118,19 +120,19 @@ def _mapped(side: Side, matrices: Matrices, tile_lines: int) -> tuple[Side, Call
     if side.transposed:
         size = side.dtype.itemsize
         sizes = (side.lines, matrices.k // size, last + 1)
-        mapper = tensor_map.tile_mapper(size, sizes, strides, DEPTH // size)
+        mapper = tensor_map.tile_mapper(runtime, size, sizes, strides, DEPTH // size)
     else:
-        mapper = tensor_map.tile_mapper(1, sizes, strides, tile_lines)
+        mapper = tensor_map.tile_mapper(runtime, 1, sizes, strides, tile_lines)
     return side._replace(batch_steps=steps), mapper
 
 
 def _plan_wgmma(runtime: Any, problem: Problem, tiling: Tiling, summing: Summing) -> Launch:
     matrices, size = problem.matrices, problem.out.itemsize
-    lhs, lhs_map = _mapped(problem.lhs, matrices, tiling.rows)
-    rhs, rhs_map = _mapped(problem.rhs, matrices, tiling.columns // tiling.cluster)
+    lhs, lhs_map = _mapped(runtime, problem.lhs, matrices, tiling.rows)
+    rhs, rhs_map = _mapped(runtime, problem.rhs, matrices, tiling.columns // tiling.cluster)
     m, n = matrices.m, matrices.n
     out_map = tensor_map.tile_mapper(
-        size, (n, m, matrices.batch.size), (n * size, m * n * size), 16
+        runtime, size, (n, m, matrices.batch.size), (n * size, m * n * size), 16
     )
     buffered = tiling.buffered and problem.splits == 1
     tall, is_huge = (

@@ -118,7 +118,8 @@ def _fused_tiling(call: Call) -> FewRows | ManyRows | None:
     if runtime.generation == 90 and m in _wgmma_rows(weight, x.dtype):
         return quant_tiling.many_rows(n, m, nibbles, runtime.processors)
     if m <= _MOST_MMA_ROWS:
-        return quant_tiling.few_rows(n, m, nibbles, runtime.generation, runtime.processors)
+        room = min(map(quant_tiling.shared_limit, (runtime.generation, runtime.capability)))
+        return quant_tiling.few_rows(n, m, nibbles, room, runtime.processors)
     return None
 
 
@@ -166,7 +167,9 @@ def _plan_fused(call: Call, tiling: FewRows | ManyRows) -> Launch:
             return run
         boxes = tiling.rows, tiling.columns // cluster
         lhs_map, rhs_map = (
-            tensor_map.tile_mapper(1, (side.pitch, side.lines, 1), (side.pitch, ALIGNMENT), lines)
+            tensor_map.tile_mapper(
+                runtime, 1, (side.pitch, side.lines, 1), (side.pitch, ALIGNMENT), lines
+            )
             for side, lines in zip(sides, boxes, strict=True)
         )
         return lambda out, lhs, rhs, *rest: run(

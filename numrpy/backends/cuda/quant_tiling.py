@@ -62,7 +62,12 @@ class FewRows:
         return {**vars(self), "window": self._window, "barriers_at": barriers_at}
 
 
-def few_rows(n: int, m: int, nibbles: bool, generation: int, processors: int) -> FewRows:
+def shared_limit(capability: int) -> int:
+    """The bytes of shared memory that one block may have."""
+    return _SHARED_BYTES.get(capability, _LEAST_SHARED_BYTES)
+
+
+def few_rows(n: int, m: int, nibbles: bool, limit: int, processors: int) -> FewRows:
     """One block for each multiprocessor, with rows shared out as evenly as they can be."""
     columns = min(max(next_power_of_two(m), 8), 64)
 
@@ -78,7 +83,6 @@ def few_rows(n: int, m: int, nibbles: bool, generation: int, processors: int) ->
         pairs = min(range(2, 9, 2), key=cost) // 2
         warps = [(pairs, 2, 4)] * (columns == 32) + [(2, pairs, 2), (1, 2, 2)]
     shapes = [FewRows(nibbles, columns, *each) for each in warps] + [FewRows(nibbles, 32, 1, 4, 2)]
-    limit = _SHARED_BYTES.get(generation, _LEAST_SHARED_BYTES)
     options = (
         replace(shape, stages=stages, scales=8192 if limit > _LEAST_SHARED_BYTES else 2048)
         for shape in shapes

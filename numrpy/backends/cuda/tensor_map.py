@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from ctypes import string_at
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -15,15 +16,19 @@ ROW_BYTES = 128  # of a tile, which is the width of the swizzle
 
 
 def tile_mapper(
-    itemsize: int, sizes: tuple[int, int, int], byte_strides: tuple[int, int], tile_rows: int
+    runtime: Any,
+    itemsize: int,
+    sizes: tuple[int, int, int],
+    byte_strides: tuple[int, int],
+    tile_rows: int,
 ) -> Callable[[int], Array]:
     """From an address to the map of a stack of matrices there. `sizes` lists the fastest first."""
 
     @lru_cache(maxsize=512)  # a model calls one plan with the weights of each of its layers
     def at(address: int) -> Array:
         driver = libraries.load("cuda.bindings.driver")
-        tensor_map = libraries.checked(
-            driver.cuTensorMapEncodeTiled(
+        with runtime.activated():  # a new thread has no context, and the driver wants one
+            encoded = driver.cuTensorMapEncodeTiled(
                 getattr(driver.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_UINT{8 * itemsize}"),
                 len(sizes),
                 address,
@@ -36,7 +41,7 @@ def tile_mapper(
                 driver.CUtensorMapL2promotion.CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
                 driver.CUtensorMapFloatOOBfill.CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
             )
-        )
+        tensor_map = libraries.checked(encoded)
         return np.frombuffer(string_at(tensor_map.getPtr(), 128), np.uint8)
 
     return at
