@@ -86,7 +86,8 @@ def histogram(
             )
         amounts = reshape(amounts, -1)
     values, edges = reshape(values, -1), _edges(values, bins, range)
-    if not runtime.supports(dt.promote_pair(values.dtype, edges.dtype)):
+    are_integers = values.dtype in dt.INTEGERS and edges.dtype in dt.INTEGERS  # searched exactly
+    if not (are_integers or runtime.supports(dt.promote_pair(values.dtype, edges.dtype))):
         values, edges = (astype(each, runtime.defaults.real) for each in (values, edges))
     totals = _counts(values, edges) if weights is None else _totals(values, edges, amounts)
     if density:
