@@ -21,7 +21,7 @@ from numrpy.linalg.eigen import eigh, eigvalsh
 from numrpy.linalg.routines import MatrixRoutine
 from numrpy.linalg.singular import svd, svdvals
 from numrpy.ops.casting import assign, astype
-from numrpy.ops.creation import full
+from numrpy.ops.creation import full, ones_like
 from numrpy.ops.decisions import anywhere
 from numrpy.ops.elementary import sqrt
 from numrpy.ops.logic import greater
@@ -172,7 +172,10 @@ class LeastSquares(MatrixRoutine):
 def lstsq_by_svd(a: Tensor, b: Tensor, *, rcond: float) -> Any:
     u, values, vh = svd(a, full_matrices=False)
     kept = _significant("lstsq", values, rcond)
-    return adjoint(vh) @ _divided(adjoint(u) @ b, values, kept), values
+    # The reciprocal of a subnormal value may overflow, where the quotient does not.
+    is_subnormal = kept & (values < float(np.finfo(values.dtype).tiny))
+    lift = where(is_subnormal, 2.0**64, ones_like(values))
+    return adjoint(vh) @ _divided(adjoint(u) @ b * lift[..., None], values * lift, kept), values
 
 
 # The first takes one batch shape. In the second, one SVD serves all the sides that share it.

@@ -26,6 +26,7 @@ from numrpy.ops.views import reshape, squeeze
 __all__ = ["kurtosis", "mode", "skew"]
 
 _POLICIES = ("propagate", "omit", "raise")
+_HEADROOM = 2.0**-64  # scales a sample exactly, and leaves room for any sum of it
 
 
 class ModeResult(NamedTuple):
@@ -67,6 +68,8 @@ def _standardized(
     count = full((), length, x.dtype, device=x.device)
     if omits:
         count = astype((x == x).sum(axis, keepdims=True), x.dtype)
+    is_huge = kept(abs(x)).max(axis, keepdims=True) > _HEADROOM * dt.largest(x.dtype)
+    x = where(is_huge, x * _HEADROOM, x)
     centre = mean(kept(x))
     deviations = kept(x - centre)
     deviations = kept(deviations - mean(deviations))  # the rounding of the centre would skew them

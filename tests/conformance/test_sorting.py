@@ -171,3 +171,9 @@ def test_statistics_refuse_bad_input(function):
     ]:
         with pytest.raises(nr.NumrpyError, match=message):
             function([x, 2], nan_policy=policy)
+
+
+def test_moments_at_the_top_of_the_range(device):
+    x = np.float32([-3, 3, 3, 3]) * np.float32(1e38)
+    np.testing.assert_allclose(nr.stats.skew(x).item(), -2 / 3**0.5, rtol=1e-5)
+    np.testing.assert_allclose(nr.stats.kurtosis(x).item(), -2 / 3, rtol=1e-5)

@@ -287,3 +287,9 @@ def test_workspace(gpu, rng, name, multiple, n):
     before = stats.peak_bytes = stats.bytes_in_use
     getattr(nr.linalg, name)(x)
     assert stats.peak_bytes - before <= multiple * x.nbytes
+
+
+def test_stacked_least_squares_of_subnormal_matrices():
+    a, b = (np.array([x, x]) * 2.0**-1030 for x in ([[1, 2], [3, 5], [1, 1]], [[1], [2], [4]]))
+    solution = nr.linalg.lstsq(*(nr.asarray(x, device="cpu") for x in (a, b))).solution
+    np.testing.assert_allclose(solution.numpy(), [[[7], [-11 / 3]]] * 2, rtol=1e-9)
