@@ -23,7 +23,7 @@ __device__ inline void store_row(
   #pragma unroll
   for (int i = 0; i < OUT_LANES; ++i) results[i] = encode(sums[i] * factor);
   p.store_lanes_out(row * p.width + column, p.width - column, results);
-$if has_statistics
+$if not normalizes
   if (column == 0) p.store_statistics(2 * row, raw_of(top)), p.store_statistics(2 * row + 1, raw_of(total));
 $end
 }

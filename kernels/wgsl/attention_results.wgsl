@@ -24,7 +24,7 @@ fn store_row(row: u32, column: u32, sums: Quad, top: Number, total: Number) {
   let values = sums${" / select(total, Number(1), total == 0)" if normalizes else ""};
   store_lanes_out(row * params.width + column, remaining(column, params.width),
                   Lanes_out(${", ".join("encode(values[%d])" % i for i in range(4))}));
-$if has_statistics
+$if not normalizes
   if (column == 0u) {
     store_statistics(2u * row, raw_of(top));
     store_statistics(2u * row + 1u, raw_of(total));

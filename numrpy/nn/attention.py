@@ -127,8 +127,8 @@ def in_blocks(
     scale: float | None,
     enable_gqa: bool,
     thin: Callable[[Tensor], Tensor] = lambda weights: weights,
-) -> tuple[Tensor, Tensor]:
-    """The result and the log-sum-exp from other ops, a block of queries at a time."""
+) -> Tensor:
+    """Attention from other ops, a block of queries at a time."""
     sizes = geometry_of(
         query._spec, key._spec, value._spec, None if mask is None else mask._spec, scale, enable_gqa
     )
@@ -140,7 +140,7 @@ def in_blocks(
         mask = views.broadcast_to(mask, (*batch, sizes.queries, sizes.keys))
         mask = mask.reshape((*sizes.batch, sizes.queries, sizes.keys))
     step = max(BLOCK_SCORES // max(math.prod(batch) * sizes.keys, 1), 1)
-    results, logs = [], []
+    results = []
     for start in range(0, max(sizes.queries, 1), step):
         stop = min(start + step, sizes.queries)
         seen = min(stop, sizes.keys) if is_causal else sizes.keys
@@ -156,31 +156,18 @@ def in_blocks(
         total = reductions.sum(weights, axis=-1, keepdims=True)
         result = thin(weights) @ value[..., :seen, :] / selection.where(total == 0, 1, total)
         results.append(result.astype(dtype, copy=False))
-        logs.append(top + elementary.log(total))
-    return (
-        joining.concat(results, axis=-2).reshape(sizes.result_shape),
-        joining.concat(logs, axis=-2).reshape(sizes.result_shape[:-1]),
-    )
+    return joining.concat(results, axis=-2).reshape(sizes.result_shape)
 
 
 class Attention(Routine):
-    """Operands: query, key and value of one dtype, and a mask or None.
-
-    With `gives_log_sums`, a second result holds each query's log-sum-exp of its scaled and masked
-    scores, in the working dtype: -inf for a query that sees no key.
-    """
+    """Operands: query, key and value of one dtype, and a mask or None."""
 
     family = "attention"
     keywords = ("attn_mask",)
 
-    def __init__(self, name: str, *, gives_log_sums: bool) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__(name, PRODUCT_DTYPES)
-        self.label, self.gives_log_sums = NAME, gives_log_sums
-        self.decomposition = self._from_other_ops
-
-    def _from_other_ops(self, *operands: Any, **params: Any) -> Any:
-        results = in_blocks(*operands, **params)
-        return results if self.gives_log_sums else results[0]
+        self.decomposition = in_blocks
 
     def outcome(
         self,
@@ -196,13 +183,10 @@ class Attention(Routine):
     ) -> Outcome:
         assert query.dtype == key.dtype == value.dtype
         shape = geometry_of(query, key, value, mask, scale, enable_gqa).result_shape
-        result = make_spec(runtime, query.dtype, shape)
-        log_sums = make_spec(runtime, dt.working_dtype(query.dtype), shape[:-1])
-        return Outcome(query.dtype, (result, log_sums) if self.gives_log_sums else (result,))
+        return Outcome(query.dtype, (make_spec(runtime, query.dtype, shape),))
 
 
-attend = Attention(NAME, gives_log_sums=False)
-attend_with_log_sums = Attention("_attention_with_log_sums", gives_log_sums=True)
+attend = Attention(NAME)
 
 
 def _finite(name: str, number: Any) -> float:
@@ -249,4 +233,4 @@ def scaled_dot_product_attention(
         raise InvalidValueError(f"{NAME}: dropout_p must be in [0, 1], not {dropout_p}")
     runtime = common_runtime(NAME, operands)
     operands = [x if x is None else adopt(NAME, x, runtime) for x in operands]
-    return in_blocks(*operands, **params, thin=partial(dropout, p=chance, rng=rng))[0]
+    return in_blocks(*operands, **params, thin=partial(dropout, p=chance, rng=rng))

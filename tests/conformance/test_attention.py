@@ -7,7 +7,7 @@ import pytest
 
 import numrpy as nr
 from numrpy.nn import attention
-from numrpy.nn.attention import attend_with_log_sums, scaled_dot_product_attention
+from numrpy.nn.attention import attend, scaled_dot_product_attention
 from tests.support.attention import by_definition
 from tests.support.narrow import as_default
 from tests.support.values import LAYOUTS, moderate, quietly
@@ -20,12 +20,11 @@ def operands(rng, dtype, heads, shared, queries, keys, depth, width=None):
     return [moderate(rng, (2, *shape), dtype) for shape in shapes]
 
 
-def check(q, k, v, mask=None, *, function=attend_with_log_sums, layout="contiguous", **options):
+def check(q, k, v, mask=None, *, function=attend, layout="contiguous", **options):
     params = {"is_causal": False, "scale": None, "enable_gqa": q.ndim == 4} | options
     tensors = [x if x is None else LAYOUTS[layout](x) for x in (q, k, v, mask)]
     expected = quietly(by_definition, q, k, v, mask, **params)
-    for got, wanted in zip(function(*tensors, **params), expected, strict=True):
-        wanted.check(got)
+    expected.check(function(*tensors, **params))
 
 
 def hiding(rng, shape, dtype=None):
@@ -135,7 +134,7 @@ def test_a_slice_of_a_cache_is_read_no_further(device, rng):
     keys, values = (nr.swapaxes(cache[i, :, :77, :, :72], 1, 2) for i in range(2))
     keys[...], values[...] = nr.asarray(k), nr.asarray(v)
     got = scaled_dot_product_attention(q, keys, values, enable_gqa=True)
-    by_definition(q, k, v, enable_gqa=True)[0].check(got)
+    by_definition(q, k, v, enable_gqa=True).check(got)
 
 
 @pytest.mark.hardware
@@ -162,7 +161,7 @@ def test_dropout_thins_the_weights(device, rng):
         generator = nr.random.default_rng(seed)
         return scaled_dot_product_attention(q, k, identity, None, 0.25, True, rng=generator).numpy()
 
-    weights = by_definition(q, k, identity, is_causal=True)[0].value
+    weights = by_definition(q, k, identity, is_causal=True).value
     got = thinned(1)
     np.testing.assert_allclose(got, np.where(got == 0, 0, weights / 0.75), rtol=1e-5)
     assert 0.2 < (got[weights > 0] == 0).mean() < 0.3

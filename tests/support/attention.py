@@ -7,7 +7,6 @@ from tests.support.compare import Expected
 
 
 def by_definition(query, key, value, attn_mask=None, is_causal=False, scale=None, enable_gqa=False):
-    """The expected result and log-sum-exp."""
     dtype = query.dtype
     q, k, v = (x.astype(np.float64) for x in (query, key, value))
     if enable_gqa:
@@ -33,7 +32,4 @@ def by_definition(query, key, value, attn_mask=None, is_causal=False, scale=None
     error = 4 * float(nr.finfo(working).eps) * (4 + np.nan_to_num(largest, posinf=0))
     # Tensor cores take the weights rounded to the operands' dtype.
     slack = (error + float(nr.finfo(dtype).eps) / 2) * (weights @ np.abs(v))
-    return (
-        Expected(weights @ v, dtype, 0.5, slack, signed_zeros=False),
-        Expected((top + np.log(total))[..., 0], working, 2, error[..., 0], signed_zeros=False),
-    )
+    return Expected(weights @ v, dtype, 0.5, slack, signed_zeros=False)

@@ -82,7 +82,7 @@ def _attention(g: Tensor, operands: Any, wanted: Sequence[bool], call: Call) -> 
                 is_seen = arange(keys, device=g.device) <= numbers
                 hidden = False if mask is None or mask.dtype == dt.bool_ else -math.inf
                 mask = is_seen if mask is None else where(is_seen, mask, hidden)
-            return in_blocks(query, key, value, mask, **params)[0]
+            return in_blocks(query, key, value, mask, **params)
 
         parts = (widened(query[rows]), key, value, mask[rows] if has_rows else mask)
         return through(attend, widened(g[rows]), parts, wanted)

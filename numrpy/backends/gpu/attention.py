@@ -21,7 +21,6 @@ from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
 from numrpy.layout import ceil_div
 from numrpy.nn.attention import Geometry, geometry_of
-from numrpy.ops import elementary
 from numrpy.scalar import codec, exponential, ir
 
 __all__: list[str] = []
@@ -62,7 +61,7 @@ def _double_exp() -> ir.Function:
 
 
 def _result_parts(
-    out: Spec, statistics: Spec | None, width: int, lanes: int, *, normalizes: bool
+    out: Spec, statistics: Spec | None, width: int, lanes: int
 ) -> tuple[list[Port], dict[str, ir.Function], dict[str, Any]]:
     """The ports, functions and slots with which `attention_results` stores a row."""
     working = dt.working_dtype(out.dtype)
@@ -73,11 +72,7 @@ def _result_parts(
     functions |= {"raw_of": encoder(working, working), "number_of": decoder(working, working)}
     if working == dt.float64:
         functions["double_exp"] = _double_exp()
-    slots = {
-        "number": codec.value_type(working),
-        "normalizes": normalizes,
-        "has_statistics": statistics is not None,
-    }
+    slots = {"number": codec.value_type(working), "normalizes": statistics is None}
     return ports, functions, slots
 
 
@@ -101,11 +96,11 @@ def _rows_to_skim(line: Walk) -> int:
     return 1 if not any(line.strides["mask"]) else line.size if line.size <= _FEW_ROWS else 0
 
 
-def _plan_merge(call: Call, parts: Spec, statistics: Spec | None) -> Launch:
+def _plan_merge(call: Call, parts: Spec) -> Launch:
     splits, results, width = parts.shape
-    ports, functions, slots = _result_parts(call.result, statistics, width, 4, normalizes=True)
+    ports, functions, slots = _result_parts(call.result, None, width, 4)
     ports += [lane_port("parts", parts, 4, 1, (width,)), Port("part_statistics", parts.dtype)]
-    column_tiles = max(ceil_div(width, 128), 1)
+    column_tiles = ceil_div(width, 128)
     fields = {"splits": splits, "results": results, "width": width, "column_tiles": column_tiles}
     return call.runtime.prepare(  # type: ignore[no-any-return]
         Kernel(
@@ -132,10 +127,7 @@ def _plan_spans(
     """Its arguments are the result, any statistics, the operands that are there, and the scale."""
     walks, working = _walks(sizes), dt.working_dtype(call.dtype)
     rows, splits = walks["line"].size, max(ceil_div(sizes.keys, span), 1)
-    row_tiles, column_tiles = (
-        ceil_div(rows, tiling.rows),
-        ceil_div(sizes.width, tiling.columns) or 1,
-    )
+    row_tiles, column_tiles = ceil_div(rows, tiling.rows), ceil_div(sizes.width, tiling.columns)
     groups = splits * walks["batch"].size * row_tiles * column_tiles
     fields = {
         "rows": rows,
@@ -152,9 +144,7 @@ def _plan_spans(
         "skimmed_rows": _rows_to_skim(walks["line"]),
         "out_step": 1,
     }
-    ports, functions, slots = _result_parts(
-        *targets, sizes.width, tiling.lanes, normalizes=splits == 1
-    )
+    ports, functions, slots = _result_parts(*targets, sizes.width, tiling.lanes)
     functions["element_of"] = decoder(call.dtype, working)
     for name, spec in zip(OPERANDS, operands, strict=True):
         if spec is not None:
@@ -204,32 +194,30 @@ def _span(sizes: Geometry, tiling: Tiling) -> int:
 
 
 def plan_tiled(call: Call, operands: Sequence[Spec | None], tiling: Tiling) -> Callable[..., Any]:
-    """From the operands to the results. A row's statistics are its top score and total weight."""
+    """From the operands to the result. A row's statistics are its top score and total weight."""
     runtime, sizes, working = call.runtime, sizes_of(call, operands), dt.working_dtype(call.dtype)
     empty, result, rows = runtime.empty, call.result, call.result.shape[:-1]
-    statistics = make_spec(runtime, working, (*rows, 2)) if len(call.op.results(call)) > 1 else None
-    finals = (result,) if statistics is None else (result, statistics)
     span, scale = _span(sizes, tiling), quiet().run(working.type, sizes.scale)
     count = 3 if operands[3] is None else 4
     if sizes.keys <= span:
-        launch = _plan_spans(call, operands, sizes, tiling, span, (result, statistics))
+        launch = _plan_spans(call, operands, sizes, tiling, span, (result, None))
     else:
         shape = (ceil_div(sizes.keys, span), math.prod(rows))
         parts, part_statistics = (
             make_spec(runtime, working, (*shape, n)) for n in (sizes.width, 2)
         )
         run = _plan_spans(call, operands, sizes, tiling, span, (parts, part_statistics))
-        merge = _plan_merge(call, parts, statistics)
+        merge = _plan_merge(call, parts)
 
-        def launch(*args: Any) -> None:
+        def launch(out: Tensor, *args: Any) -> None:
             partial = empty(parts), empty(part_statistics)
-            run(*partial, *args[len(finals) :])
-            merge(*args[: len(finals)], *partial)
+            run(*partial, *args)
+            merge(out, *partial)
 
-    def plan(*tensors: Tensor) -> Any:
-        out, *rest = [empty(spec) for spec in finals]
-        launch(out, *rest, *tensors[:count], scale)
-        return (out, rest[0][..., 0] + elementary.log(rest[0][..., 1])) if rest else out
+    def plan(*tensors: Tensor) -> Tensor:
+        out: Tensor = empty(result)
+        launch(out, *tensors[:count], scale)
+        return out
 
     return plan
 
@@ -246,11 +234,6 @@ def _tiling(call: Call, sizes: Geometry) -> Tiling:
 
 @planner("attention", *BACKENDS)
 def plan_attention(call: Call) -> Allocating:
-    specs, empty = call.op.results(call), call.runtime.empty
-
-    def without_rows(*operands: Tensor) -> Any:
-        return tuple(map(empty, specs)) if specs[1:] else empty(specs[0])
-
-    if specs[-1].size == 0:
-        return Allocating(without_rows)
+    if call.result.size == 0:
+        return Allocating(lambda *operands: call.runtime.empty(call.result))
     return Allocating(plan_tiled(call, call.operands, _tiling(call, sizes_of(call, call.operands))))

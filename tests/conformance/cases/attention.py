@@ -26,7 +26,7 @@ def samples(rng, dtype):
 
 
 def oracle(*args, **kwargs):
-    return by_definition(*args, **kwargs)[0]
+    return by_definition(*args, **kwargs)
 
 
 case(
