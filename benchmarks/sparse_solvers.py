@@ -1,4 +1,4 @@
-"""Iterative solvers on a grid of a million unknowns, beside CuPy's and SciPy's."""
+"""Iterative solvers on a grid of a million unknowns, and eigensolvers, beside CuPy and SciPy."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -103,3 +103,31 @@ def solvers_cpu() -> Iterator[Row]:
     for side in (SIDE // 3, SIDE // 10):  # where Python's share grows
         for name in ("cg", "bicgstab", "gmres"):
             yield iteration_row("cpu", name, 100 if name != "bicgstab" else 20, 0.9, side)
+
+
+def eigen_row(name: str, size: int) -> Row:
+    """Six pairs of a random matrix with five values a row, from the same start."""
+    rng = np.random.default_rng(0)
+    a = scipy.sparse.random_array(
+        (size, size), density=5 / size, format="csr", rng=rng, data_sampler=rng.standard_normal
+    )
+    if name == "eigsh":
+        a = a + a.T
+    elif name == "eigs":  # or its eigenvalues would crowd the rim of a disc
+        a = 0.3 * a + scipy.sparse.diags_array(10 * np.arange(1, size + 1) ** -0.1, format="csr")
+    start, values = rng.standard_normal(size), 1 if name == "svds" else 0
+    works = [
+        partial(getattr(nr.sparse.linalg, name), nr.sparse.csr_array(a, device="cpu"), v0=start),
+        partial(getattr(scipy.sparse.linalg, name), a, v0=start),
+    ]
+    got, exact = (np.sort(abs(np.asarray(work()[values]))) for work in works)
+    ours, arpack = _timed("cpu", *works)
+    label = f"cpu: {name}, 6 pairs of {size:,} rows"
+    return Row(label, "SciPy's ARPACK", ours, arpack, 0.9, checked_error(got, exact, 1e-12))
+
+
+@suite("cpu")
+def eigensolvers_cpu() -> Iterator[Row]:
+    for size in (100_000, 5_000):
+        for name in ("eigsh", "eigs", "svds"):
+            yield eigen_row(name, size)

@@ -313,3 +313,15 @@ def test_norm_of_vectors_extremes_and_its_derivative():
         la.norm(nr.eye(2))
     with pytest.raises(ValueError, match="ord"):
         la.norm(a, "nuc")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale"), [("float64", 1e-200), ("float64", 1e200), ("float32", 1e-25)]
+)
+def test_conjugate_pairs_of_a_long_matrix_at_any_scale(dtype, scale):
+    """The CPU restarts by blocks of columns, and has its own way to the complex Schur form."""
+    radii = np.append([9, 7], np.linspace(1, 2, 2499))
+    a = sp.kron(sp.diags_array(radii), [[0.6, -0.8], [0.8, 0.6]], "csr")
+    pairs = la.eigs(nr.sparse.csr_array((a * scale).astype(dtype), device="cpu"), 4)
+    expected = np.outer([9, 7], [0.6 + 0.8j, 0.6 - 0.8j]).ravel()
+    check_pairs(a, (pairs[0] / scale, pairs[1]), expected, limit_for(dtype))

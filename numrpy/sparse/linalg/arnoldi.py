@@ -13,31 +13,40 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor
 from numrpy.errors import NumrpyError
 from numrpy.linalg.eigen import eig, eigh
-from numrpy.linalg.vector_norms import vector_norm
 from numrpy.ops import polar
-from numrpy.ops.creation import empty, ones, zeros
+from numrpy.ops.creation import empty, zeros
 from numrpy.ops.diagonals import diag
 from numrpy.ops.elementary import sqrt
 from numrpy.ops.gather import take
 from numrpy.ops.joining import concat, stack
 from numrpy.ops.logic import isfinite
 from numrpy.ops.nonzero import flatnonzero
-from numrpy.ops.reductions import argmax
-from numrpy.ops.selection import maximum, where
+from numrpy.ops.selection import maximum
 from numrpy.ops.sorting import argsort
-from numrpy.sparse.linalg.bare import State, as_tensor, bare, quietly
+from numrpy.sparse.linalg.bare import State, as_tensor, bare, either, on_state, quietly
 from numrpy.sparse.linalg.deflation import Deflation, first_gap
 from numrpy.sparse.linalg.operators import Apply, conj
 from numrpy.sparse.linalg.ritz import Ritz
-from numrpy.sparse.linalg.vectors import Repeated, epsilon, extend_basis, inner, inverse, length
+from numrpy.sparse.linalg.vectors import (
+    Repeated,
+    epsilon,
+    extend_basis,
+    inner,
+    inverse,
+    length,
+    rotate,
+)
 
 __all__ = ["ArpackError", "ArpackNoConvergence"]
 
 _DRAWS = 4  # of a random vector, before concluding that none has a part outside the basis
+_diag, _isfinite = either(diag, np.diag), either(isfinite, np.isfinite)
 
 
 class ArpackError(NumrpyError, RuntimeError):
@@ -70,7 +79,7 @@ class Found(NamedTuple):
 @dataclass
 class Arnoldi:
     op: str
-    operator: Apply
+    product: Callable[[State], State]
     metric: Apply | None  # of the inner product
     draw: Callable[[], Tensor]  # a random vector
     may_capture: bool
@@ -79,10 +88,14 @@ class Arnoldi:
     locked: Tensor  # orthonormal rows that span an invariant subspace, which the search avoids
 
     @quietly
-    def _extend(self, row: int, w: Tensor) -> State:
+    def operator(self, x: Tensor) -> Tensor:
+        return as_tensor(self.product(bare(x)))
+
+    @quietly
+    def _extend(self, row: int, w: State) -> State:
         skipped, metric = len(self.locked), self.metric
-        weigh = None if metric is None else lambda x: bare(metric(as_tensor(x)))
-        return extend_basis(bare(self._rows), skipped + row, bare(w), weigh)[skipped:]
+        weigh = None if metric is None else on_state(metric)
+        return extend_basis(bare(self._rows), skipped + row, w, weigh)[skipped:]
 
     def _start_at(self, row: int, vector: Tensor | None = None) -> None:
         """Without a link to the rows before it."""
@@ -90,7 +103,7 @@ class Arnoldi:
             w, vector = self.draw() if vector is None else vector.copy(), None
             w *= inverse(length(w))
             if row or len(self.locked):
-                size = self._extend(row, w)[-1, ...].real
+                size = self._extend(row, bare(w))[-1, ...].real
             else:
                 size = sqrt(inner(w, self.metric(w) if self.metric else w).real)
                 self._basis[0] = w * inverse(size)
@@ -98,14 +111,15 @@ class Arnoldi:
                 return
         raise ArpackError(f"{self.op}: the basis cannot grow past {row} vectors; lower ncv")
 
-    def _sweep(self, first: int) -> Tensor:
+    @quietly
+    def _sweep(self, first: int) -> State:
         """Fill the basis, and return the first row that came out 0, else its width; -1 for NaN."""
         basis, h = bare(self._basis), bare(self._h)
         for row in range(first, h.shape[1]):
-            h[: row + 2, row] = self._extend(row + 1, self.operator(as_tensor(basis[row])))
-        lengths = self._h.diagonal(-1)[first:].real
-        is_last = concat([lengths[:-1] == 0, ones(1, dt.bool_, device=lengths.device)])
-        return where(isfinite(self._h).all(), first + 1 + argmax(is_last), -1)
+            h[: row + 2, row] = self._extend(row + 1, self.product(basis[row]))
+        is_last = h.diagonal(-1)[first:].real == 0
+        is_last[-1:] = True
+        return (first + 2 + is_last.argmax()) * _isfinite(h).all() - 1
 
     def _fill(self, first: int) -> None:
         """Where the rows so far span an invariant subspace, go on from a random vector."""
@@ -123,14 +137,17 @@ class Arnoldi:
                 return
             self._start_at(first)
 
+    @quietly
     def _restart(self, ritz: Ritz, kept: int) -> None:
-        basis, h, q = self._basis, self._h, ritz.vectors[:, :kept]
+        basis, h, q = bare(self._basis), bare(self._h), ritz.vectors[:, :kept]
         if q.dtype != h.dtype:  # these span their conjugates too, so the projector is real
             q = eigh((q @ conj(q.T)).real).eigenvectors[:, -kept:]
+        q, triangle = bare(q), bare(ritz.triangle)
         image = h @ q
-        block = diag(ritz.triangle[:kept]) if ritz.triangle.ndim == 1 else conj(q.T) @ image[:-1]
-        basis[:kept], basis[kept] = q.T @ basis[:-1], basis[-1]
-        self._drift = vector_norm(image[:-1] - q @ block) / vector_norm(h)
+        block = _diag(triangle[:kept]) if triangle.ndim == 1 else conj(q.T) @ image[:-1]
+        rotate(basis[:-1], q)
+        basis[kept] = basis[-1]
+        self._drift = as_tensor(length((image[:-1] - q @ block).ravel()) / length(h.ravel()))
         h[...] = 0
         h[:kept, :kept], h[kept, :kept] = block, image[-1]
 
@@ -164,8 +181,8 @@ class Arnoldi:
         del self._rows, self._basis, self._sweeps
         deflation = Deflation(self.operator, self.metric, rows, block)
         is_hermitian = ritz.triangle.ndim == 1  # then orthogonality alone keeps products small
-        operator = self.operator if is_hermitian else deflation.remainder()
-        beside = replace(self, operator=operator, locked=concat([self.locked, rows]))
+        product = self.product if is_hermitian else on_state(deflation.remainder())
+        beside = replace(self, product=product, locked=concat([self.locked, rows]))
 
         def merged(others: Tensor, outside: Tensor) -> tuple[Tensor, Tensor]:
             outside = outside if is_hermitian else deflation.completed(others, outside)

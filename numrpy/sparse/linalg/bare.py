@@ -36,6 +36,10 @@ def as_tensor(x: State) -> Tensor:
     return x if isinstance(x, Tensor) else runtime_of("cpu").from_host(np.asarray(x))
 
 
+def on_state(apply: Callable[[Tensor], Tensor]) -> Callable[[State], State]:
+    return lambda x: bare(apply(as_tensor(x)))
+
+
 def either(on_tensors: Callable[..., Any], on_arrays: Callable[..., Any]) -> Callable[..., State]:
     return lambda x, *others, **named: (on_tensors if isinstance(x, Tensor) else on_arrays)(
         x, *others, **named
@@ -94,6 +98,29 @@ def ratio(a: Any, b: Any) -> Any:
     if b.ndim or getattr(a, "ndim", 0):
         return np.where(b == 0, 0, a / b)
     return a / b[()] if b else np.result_type(a, b).type(0)
+
+
+def project_strictly(rows: Array, w: Array) -> Array:
+    """By classical Gram-Schmidt, with a second pass only if the first cancels much, as in ARPACK.
+
+    Most of a Krylov vector lies along the last two rows. Taken out beforehand, it cancels nothing.
+    """
+    coordinates = np.zeros(len(rows), w.dtype)
+    coordinates[-2:] = project_out(rows[-2:], w)
+    for _ in range(2):
+        coordinates += (part := inner(rows, w))
+        w -= part @ rows
+        if length(part) < length(w):
+            break
+    return coordinates
+
+
+def rotate(basis: Array, q: Array) -> None:
+    """In blocks of columns, so that the new rows go back while the old are in cache."""
+    step = max(2 * _BLOCK // len(q), 256)
+    for start in range(0, basis.shape[1], step):
+        block = basis[:, start : start + step]
+        block[: q.shape[1]] = q.T @ block
 
 
 def project_out(rows: Array, w: Array) -> Array:

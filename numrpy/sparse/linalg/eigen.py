@@ -154,10 +154,11 @@ class Pencil:
         def draw() -> Tensor:
             return (generator.random(size, dtype=dt.float32) - 0.5).astype(self.dtype)
 
-        operator, metric = (x and x._product_in(self.dtype) for x in operators)
+        operator = operators[0]._state_product_in(self.dtype, self.device)
+        metric = operators[1] and operators[1]._product_in(self.dtype)
         captures = may_capture(self.device, *operators)
         none = empty((0, size), self.dtype, device=self.device)
-        arnoldi = Arnoldi(op, operator, metric, draw, captures, ritz_of, self._is_inverse, none)  # type: ignore[arg-type]
+        arnoldi = Arnoldi(op, operator, metric, draw, captures, ritz_of, self._is_inverse, none)
         start = draw() if self.v0 is None else self.v0.astype(self.dtype)
         report = None if watch is None else lambda *pairs: watch(finish(*pairs)[0])
         found = arnoldi.solve(start, Search(count, width, maxiter, self.tol, rank, report))

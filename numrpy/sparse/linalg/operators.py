@@ -23,7 +23,7 @@ from numrpy.ops.joining import stack
 from numrpy.ops.transfer import asarray
 from numrpy.sparse import inputs
 from numrpy.sparse.arrays import SparseArray, as_sparse
-from numrpy.sparse.linalg.bare import as_tensor
+from numrpy.sparse.linalg.bare import State, as_tensor
 
 __all__ = ["LinearOperator", "aslinearoperator"]
 
@@ -173,6 +173,10 @@ class LinearOperator:
         """The same for the CPU's arrays."""
         product = self._product_in(dtype)
         return lambda x: np.ascontiguousarray(product(as_tensor(x))._data)
+
+    def _state_product_in(self, dtype: DType, device: Device) -> Callable[[State], State]:
+        """Whichever of the two suits what a solver holds on `device`."""
+        return (self._bare_product_in if device == "cpu" else self._product_in)(dtype)
 
     def adjoint(self) -> LinearOperator:
         return self._adjoint()

@@ -179,9 +179,7 @@ class System:
             self.first_residual, self.goal = residual / self.scale, goal / self.scale
 
     def product(self, operator: LinearOperator) -> Product:
-        if self.b.runtime.backend == "cpu":
-            return operator._bare_product_in(self.dtype)
-        return operator._product_in(self.dtype)
+        return operator._state_product_in(self.dtype, self.b.device)
 
     def preconditioned(self, x: State) -> State:
         """Without a preconditioner, it is `x` itself."""

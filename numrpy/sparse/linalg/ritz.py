@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from numrpy import dtypes as dt
 from numrpy.core.routine import Outcome, Routine
-from numrpy.core.runtime import Runtime
+from numrpy.core.runtime import Array, Runtime
 from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
 from numrpy.graph.capture import supports_capture
@@ -19,6 +21,7 @@ from numrpy.ops.joining import stack
 from numrpy.ops.rearranging import diff, roll
 from numrpy.ops.selection import where
 from numrpy.ops.sorting import argsort
+from numrpy.sparse.linalg.bare import as_tensor, bare, either
 from numrpy.sparse.linalg.operators import Apply, conj
 from numrpy.sparse.linalg.problem import store
 from numrpy.sparse.linalg.vectors import Repeated, inverse
@@ -76,6 +79,22 @@ class Reorder(Routine):
 reorder = Reorder("_reorder_schur", dt.COMPLEX)
 
 
+def _bare_complex_form(t: Array, z: Array) -> tuple[Array, Array]:
+    """LAPACK's block `[[p, q], [r, p]]` has the eigenvector `(i √|qr|, r)`."""
+    if t.dtype in dt.COMPLEX:
+        return t, z
+    rotation, at = np.eye(len(t), dtype=dt.complex_dtype(t.dtype)), t.diagonal(-1).nonzero()[0]
+    q, r = np.sqrt(abs(t[at, at + 1])), np.sqrt(abs(t[at + 1, at]))
+    cosine, sine = 1j * (q / np.hypot(q, r)), np.copysign(r / np.hypot(q, r), t[at + 1, at])
+    rotation[at, at], rotation[at + 1, at + 1] = cosine, -cosine
+    rotation[at + 1, at], rotation[at, at + 1] = sine, -sine
+    return np.triu(rotation.conj().T @ t @ rotation), z @ rotation
+
+
+# On tensors it is a hundred small ops, which would be most of a restart on the CPU.
+_complex_form = either(complex_form, _bare_complex_form)
+
+
 class GeneralRitz:
     """It sorts the Schur form, since eigenvectors may be too nearly parallel to restart from."""
 
@@ -86,7 +105,7 @@ class GeneralRitz:
         t, z = schur(h)
         is_real = h.dtype not in dt.COMPLEX
         ends_pair = spread((t.diagonal(-1) != 0) & is_real, False)[1]
-        t, z = complex_form(t, z)
+        t, z = map(as_tensor, _complex_form(bare(t), bare(z)))
         ranks = rank(t.diagonal())
         order = argsort(where(ends_pair, roll(ranks, 1), ranks))
         operands = t, z, argsort(order)

@@ -11,6 +11,7 @@ from numrpy.ops.creation import arange
 from numrpy.ops.elementary import sin, sqrt
 from numrpy.ops.selection import where
 from numrpy.ops.sorting import sort
+from numrpy.sparse.linalg.bare import as_tensor, bare
 from numrpy.sparse.linalg.eigen import BY_MAGNITUDE, Pencil
 from numrpy.sparse.linalg.operators import Functions, as_operator, conj
 from numrpy.sparse.linalg.problem import (
@@ -66,14 +67,18 @@ def svds(
         raise InvalidValueError(f"svds: k is {count}; shape {operator.shape} has fewer values")
     is_wide, dtype = operator.shape[0] < operator.shape[1], working_dtype(device, operator)
     tall, wide = (operator.H, operator) if is_wide else (operator, operator.H)
-    forward, backward, size = tall._product_in(dtype), wide._product_in(dtype), tall.shape[1]
+    forward, backward = (each._state_product_in(dtype, device) for each in (tall, wide))
+    size = tall.shape[1]
     # Squares of the singular values might leave the dtype's range, so one product scales them.
     probe = sin(arange(1, size + 1, device=device).astype(dtype))
-    gain = length(forward(probe)) / length(probe)
+    gain = length(as_tensor(forward(bare(probe)))) / length(probe)
     factor = where(gain > 0, 1 / gain, 1)
-    gram = Functions(
-        (size, size), lambda x: backward(forward(x) * factor) * factor, dtype=dtype, device=device
-    )
+    scale = bare(factor)
+
+    def squared(x: Tensor) -> Tensor:
+        return as_tensor(backward(forward(bare(x)) * scale) * scale)
+
+    gram = Functions((size, size), squared, dtype=dtype, device=device)
     gram._is_capturable = operator._is_capturable
     pencil = Pencil(
         "svds", (gram, None, None, None), None, v0, tolerance_of("svds", "tol", tol) ** 2

@@ -130,7 +130,16 @@ gathered = Step(
 project_out = Step(
     "_project_out", _twice_projected, bare.project_out, lambda rows, w: rows.shape[:1]
 )
+_project_strictly = either(_twice_projected, bare.project_strictly)
 signed_root = fused(lambda x: quotient(x, sqrt(abs(x))))
+
+
+def _rotate(basis: Tensor, q: Tensor) -> None:
+    basis[: q.shape[1]] = q.T @ basis
+
+
+# The first rows of a basis become its combinations by the columns of `q`.
+rotate = either(_rotate, bare.rotate)
 
 
 def epsilon(x: State) -> float:
@@ -151,7 +160,8 @@ def extend_basis(
     coordinate are 0 if only rounding errors were left. GMRES need not do this `strictly`.
     """
     rows, w = basis[:count], w if isinstance(w, np.ndarray) else ascontiguousarray(w)
-    coordinates = _twice_projected(rows, w, metric) if strictly else project_out(rows, w)
+    project = _project_strictly if strictly else project_out
+    coordinates = _twice_projected(rows, w, metric) if metric else project(rows, w)
     size = sqrt(inner(w, metric(w)).real) if metric else length(w)
     size = _above_rounding(size, length(coordinates))
     multiply(w, inverse(size), out=basis[count])
