@@ -128,30 +128,10 @@ _OTHERS: dict[str, Work] = {
 }
 
 
-_HOST_ONLY: dict[str, Work] = {
-    "repeat by counts below 4": lambda xp, x, indices: xp.repeat(x, indices & 3),
-    "repeat twice": lambda xp, x, _: xp.repeat(x, 2),
-    "gather of rows of 4": lambda xp, x, i: xp.take(x.reshape(-1, 4), i[: 2**20] >> 2, 0),
-    "gather of 1024 rows of 1024": lambda xp, x, i: x.reshape(-1, 1024)[i[:1024] >> 10],
-    "arange": lambda xp, x, _: xp.arange(x.size, dtype=x.dtype),
-    "arange in int64": lambda xp, x, _: xp.arange(x.size),
-    "pad with zeros": lambda xp, x, _: xp.pad(x.reshape(-1, 4096), 3),
-    "pad by reflection": lambda xp, x, _: xp.pad(x.reshape(-1, 4096), 3, "reflect"),
-    "allclose": lambda xp, x, _: xp.allclose(x, x),
-}
-
-_SKIPPING: dict[str, Work] = {
-    "nansum with 1% NaN": lambda xp, x, _: xp.nansum(x),
-    "nanmean with 1% NaN": lambda xp, x, _: xp.nanmean(x),
-}
-
-
 @suite("cpu")
 def cpu_moves() -> Iterator[Row]:
-    x, indices = _host_data(2**22)
-    gappy = np.where(indices % 100, x, np.nan)
-    for name, work in (_REPEATING | _OTHERS | _HOST_ONLY | _SKIPPING).items():
-        arrays = gappy if name in _SKIPPING else x, indices
+    arrays = _host_data(2**22)
+    for name, work in (_REPEATING | _OTHERS).items():
         ours, peer = partial(work, nr, *map(nr.asarray, arrays)), partial(work, np, *arrays)
         np.testing.assert_array_equal(np.asarray(ours()), peer())
         times = medians(timer(ours, "cpu"), timer(peer, "cpu"), rounds=5)

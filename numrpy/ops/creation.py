@@ -196,7 +196,7 @@ def eye(
     return result
 
 
-_RAMP_BLOCK = 1 << 13  # elements, which stay in cache
+_RAMP_BLOCK = 1 << 15  # elements, which stay in cache
 # Whole numbers below these need no rounding.
 _EXACT_BELOW = {dt.float32: 2**24, dt.float64: 2**53}
 
@@ -219,7 +219,8 @@ def _host_ramp(start: Any, step: Any, *, out: Array) -> None:
         block = out[first : first + _RAMP_BLOCK]
         values = np.add(places[: block.size], offset, block if out.dtype == start.dtype else None)
         values *= step
-        values += start
+        if start or start.dtype.kind == "c" or not step > 0:  # adding 0 only mends a -0
+            values += start
         if values is not block:
             cast_into(values, block)
 

@@ -13,7 +13,6 @@ from numrpy.ops.bincount import bincount
 from numrpy.ops.casting import astype
 from numrpy.ops.composite import composite
 from numrpy.ops.searching import searchsorted
-from numrpy.ops.selection import where
 from numrpy.ops.views import reshape
 
 __all__ = ["histogram"]
@@ -48,7 +47,8 @@ def _edges(x: Tensor, bins: Any, limits: Any) -> Tensor:
 
 def _totals(values: Tensor, edges: Tensor, weights: Tensor | None = None) -> Tensor:
     # Slot 0 takes what lies below the edges, and the last slot what lies above them or is NaN.
-    slots = where(values == edges[-1:], edges.size - 1, searchsorted(edges, values, side="right"))
+    slots = searchsorted(edges, values, side="right")
+    slots -= values == edges[-1:]
     return bincount(slots, weights, minlength=edges.size + 1)[1:-1]
 
 

@@ -45,6 +45,14 @@ def nan_as(op: str, x: TensorLike, number: int, out: Tensor | None = None) -> Te
     return _replaced(x, number=number) if dt.kind(x.dtype) in "fc" else x
 
 
+@composite("_nan_to_num")
+def _finite(x: Tensor, *, numbers: tuple[str, ...]) -> Tensor:
+    """They come in hexadecimal, since to a plan's key the two zeros are one number."""
+    (nan, posinf, neginf), infinite = map(float.fromhex, numbers), isinf(x)
+    result = where(infinite & (x < 0), neginf, where(infinite & (x > 0), posinf, x))
+    return where(isnan(x), nan, result)
+
+
 def nan_to_num(
     x: TensorLike, /, *, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
@@ -60,10 +68,9 @@ def nan_to_num(
         return polar.complex(*parts)
     if x.dtype not in dt.FLOATS:
         return x.copy()
-    largest, infinite = dt.largest(x.dtype), isinf(x)
-    result = where(infinite & (x > 0), largest if posinf is None else float(posinf), x)
-    result = where(infinite & (x < 0), -largest if neginf is None else float(neginf), result)
-    return where(isnan(x), float(nan), result)
+    largest = dt.largest(x.dtype)
+    numbers = nan, largest if posinf is None else posinf, -largest if neginf is None else neginf
+    return _finite(x, numbers=tuple(float(number).hex() for number in numbers))
 
 
 def _for_averaging(

@@ -58,7 +58,10 @@ def unravel_index(indices: TensorLike, /, shape: int | Sequence[int]) -> tuple[T
     positions = as_indices(op, indices, runtime)
     require_integers(op, positions._spec)
     positions = checked_indices(op, positions, math.prod(sizes), wraps=False)
-    return _coordinates(positions.astype(runtime.defaults.signed), sizes) if sizes else ()
+    signed = runtime.defaults.signed
+    # Positions of 32 bits divide faster. Without any, a size need not fit them.
+    coordinates = _coordinates(positions if positions.size else positions.astype(signed), sizes)
+    return tuple(each.astype(signed, copy=False) for each in coordinates) if sizes else ()
 
 
 def argwhere(x: TensorLike, /) -> Tensor:

@@ -25,20 +25,19 @@ from numrpy.ops.views import broadcast_to, flip, reshape
 
 __all__ = ["pad"]
 
-_STATISTICS: dict[str, Callable[..., Tensor]] = {
+STATISTICS: dict[str, Callable[..., Tensor]] = {
     "maximum": reductions.max,
     "minimum": reductions.min,
     "mean": reductions.mean,
     "median": median,
 }
-_COPYING = ("edge", "reflect", "symmetric", "wrap")
 # Each mode, and the option that it takes.
 _MODES = {
     "constant": "constant_values",
     "empty": None,
     "linear_ramp": "end_values",
-    **dict.fromkeys(_COPYING),
-    **dict.fromkeys(_STATISTICS, "stat_length"),
+    **dict.fromkeys(("edge", "reflect", "symmetric", "wrap")),
+    **dict.fromkeys(STATISTICS, "stat_length"),
 }
 
 
@@ -78,11 +77,11 @@ def _with_constants(x: Tensor, widths: Sequence[layout.Shape], constants: list[A
     return result
 
 
-def _statistic(mode: str, x: Tensor, axis: int, width: int, length: Any) -> Tensor:
+def statistic(mode: str, x: Tensor, axis: int, width: int, length: Any) -> Tensor:
     """The border before `x`, from its first `length` elements."""
     if length is not None and layout.as_int("pad", "stat_length", length) < 1:
         raise InvalidValueError(f"pad: stat_length must be 1 or more, not {length}")
-    value = _STATISTICS[mode](section(x, axis, 0, length), axis=axis, keepdims=True)
+    value = STATISTICS[mode](section(x, axis, 0, length), axis=axis, keepdims=True)
     if x.dtype in dt.INTEGERS and value.dtype != x.dtype:
         value = round(value)
     return broadcast_to(value.astype(x.dtype), (*x.shape[:axis], width, *x.shape[axis + 1 :]))
@@ -102,7 +101,11 @@ def _extended(x: Tensor, axis: int, widths: layout.Shape, mode: str, options: An
     if _MODES[mode] is None:
         positions = arange(-widths[0], x.shape[axis] + widths[1], device=x.device)
         return take(x, border_sources(mode, positions, x.shape[axis]), axis=axis)
-    border = _ramp if mode == "linear_ramp" else partial(_statistic, mode)
+    if all(option is None for option in options) and mode in STATISTICS:
+        both = statistic(mode, x, axis, max(widths), None)
+        before, after = (section(both, axis, 0, width) for width in widths)
+        return join("pad", [before, x, after], axis)
+    border = _ramp if mode == "linear_ramp" else partial(statistic, mode)
     before, after = (
         border(side, axis, width, option)
         for side, width, option in zip((x, flip(x, axis)), widths, options, strict=True)
@@ -122,8 +125,8 @@ def _padded(x: Tensor, widths: Sequence[layout.Shape], mode: str, options: list[
 
 
 @composite("_pad")
-def _with_zeros_or_copies(x: Tensor, *, widths: Sequence[layout.Shape], mode: str) -> Tensor:
-    return _padded(x, widths, mode, [(0, 0)] * x.ndim)
+def _without_options(x: Tensor, *, widths: Sequence[layout.Shape], mode: str) -> Tensor:
+    return _padded(x, widths, mode, _pairs("", None if mode in STATISTICS else 0, x.ndim))
 
 
 def pad(
@@ -157,12 +160,12 @@ def pad(
         "stat_length": stat_length,
         "end_values": end_values,
     }
-    options = _pairs("", None if mode in _STATISTICS else 0, x.ndim)
+    options = None
     for name, value in given.items():
         if value is not None and name != _MODES[mode]:
             raise InvalidValueError(f"pad: mode {mode!r} has no {name}; leave that out")
         options = options if value is None else _pairs(name, value, x.ndim)
     mode = "constant" if mode == "empty" else mode
-    if mode in _COPYING or (mode == "constant" and constant_values is None):
-        return _with_zeros_or_copies(x, widths=tuple(widths), mode=mode)
+    if options is None:
+        return _without_options(x, widths=tuple(widths), mode=mode)
     return _padded(x, widths, mode, options)

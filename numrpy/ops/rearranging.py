@@ -13,7 +13,8 @@ from numrpy.layout import Axes, ShapeLike
 from numrpy.ops.casting import assign, copy
 from numrpy.ops.creation import empty_like
 from numrpy.ops.joining import join, section, with_rank
-from numrpy.ops.views import broadcast_to, reshape, view
+from numrpy.ops.repeat import repeat
+from numrpy.ops.views import broadcast_to, expand_dims, reshape, view
 
 __all__ = ["diff", "meshgrid", "roll", "sliding_window_view", "tile"]
 
@@ -27,9 +28,12 @@ def tile(x: TensorLike, repetitions: ShapeLike, /) -> Tensor:
     counts = layout.as_shape("tile", repetitions)
     x = with_rank(as_tensor("tile", x), len(counts))
     pairs = list(zip((1,) * (x.ndim - len(counts)) + counts, x.shape, strict=True))
+    shape = [count * size for count, size in pairs]
+    if len(axes := [axis for axis, pair in enumerate(pairs) if pair[0] != 1]) == 1:
+        return reshape(repeat(expand_dims(x, axes[0]), pairs[axes[0]][0], axis=axes[0]), shape)
     strides = tuple(step for stride in x._spec.strides for step in (0, stride))
     repeated = view(x, tuple(size for pair in pairs for size in pair), strides)
-    return reshape(copy(repeated), [count * size for count, size in pairs])
+    return reshape(copy(repeated), shape)
 
 
 def roll(x: TensorLike, /, shift: int | Sequence[int], axis: Axes = None) -> Tensor:

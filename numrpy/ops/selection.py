@@ -153,10 +153,17 @@ def clip(
     return _maximum(x, min, out=out) if max is None else _clip(x, min, max, out=out)
 
 
+def _host_nextafter(x1: Any, x2: Any) -> Any:
+    """Some of NumPy's loops step from one zero to the other without changing the sign."""
+    result = np.asarray(np.nextafter(x1, x2))
+    np.copyto(result, x2, where=x1 == x2)
+    return result
+
+
 _nextafter = OnBits(
     "nextafter",
     Typing(lambda dtype, defaults: dtype if dtype in dt.FP8 else INEXACT.operand(dtype, defaults)),
-    lambda x1, x2: np.where(x1 == x2, x2, np.nextafter(x1, x2)),
+    _host_nextafter,
     f=codec.next_after,
 )
 

@@ -145,3 +145,97 @@ def test_transforms_and_graphs_take_large_tensors():
     assert [graph(n * x).item() for n in (1, 2)] == [2 * x.size, 4 * x.size]
     by_counts = nr.autograd.grad(lambda x: nr.repeat(x, COUNTS, 1).sum())(x)
     assert_array_equal(by_counts.numpy(), np.broadcast_to(COUNTS, x.shape))
+
+
+def check_bits(got, expected):
+    assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
+    assert got.numpy().tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("key", [..., np.s_[::-1, ::3], np.s_[:, :0], np.s_[0, 0, ...]])
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda xp, x: xp.nan_to_num(x),
+        lambda xp, x: xp.nan_to_num(x, nan=-0.0),
+        lambda xp, x: xp.nan_to_num(x, nan=np.inf, posinf=-np.inf, neginf=np.nan),
+        lambda xp, x: xp.round(x, 2),
+        lambda xp, x: xp.tile(x, (1, 3)),
+        lambda xp, x: xp.tile(x, (2, 1, 1)),
+        lambda xp, x: xp.tile(x, 0),
+    ],
+)
+def test_special_values_come_out_as_numpys(work, key, dtype):
+    x = SPECIAL.astype(dtype)[key]
+    check_bits(work(nr, cpu(x)), np.asarray(work(np, x)))
+
+
+@pytest.mark.parametrize("place", [0, 20_000, 40_000])
+def test_rounding_keeps_a_value_that_would_overflow(place):
+    x = SPECIAL[0].astype(np.float32)
+    expected = np.round(x, 2)
+    x[place] = expected[place] = -3e38
+    check_bits(nr.round(cpu(x), 2), expected)
+
+
+@pytest.mark.parametrize("mode", ["mean", "maximum", "minimum", "median"])
+@pytest.mark.parametrize("dtype", ["float64", "int16"])
+def test_borders_of_statistics(mode, dtype):
+    x, widths = (99 * MATRIX[:300, :400]).astype(dtype)[::-1, ::2].reshape(-1, 4, 50), (2, 1)
+    x[7, 1, 3] = np.nan if dtype == "float64" else 0
+    for pairs in (widths, (widths, (0, 0), (0, 3))):
+        got, expected = nr.pad(cpu(x), pairs, mode).numpy(), np.pad(x, pairs, mode)
+        assert_allclose(got, expected, atol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize("descending", [False, True])
+@pytest.mark.parametrize(
+    "dtype", ["float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2"]
+)
+@pytest.mark.parametrize(("shape", "axis"), [((-1,), 0), ((-1, 500), 1), ((-1, 5, 100), 0)])
+def test_sorting_keeps_the_order_of_zeros_and_nans(shape, axis, dtype, descending):
+    dtype = getattr(nr, dtype)
+    x = np.frombuffer(RNG.bytes(150_000 * dtype.itemsize), dtype).copy()  # NaNs of every kind
+    x[::9] = SPECIAL[0, : x[::9].size]
+    x = x.reshape(shape)[::-1]
+    with np.errstate(invalid="ignore"):
+        keys = x.astype(np.float64) * (-1 if descending else 1)
+    expected = np.take_along_axis(x, np.argsort(keys, axis, stable=True), axis)
+    check_bits(nr.sort(cpu(x), axis=axis, descending=descending), expected)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64", "uint64"])
+def test_remainders_by_one_number(dtype):
+    limits = np.iinfo(dtype)
+    x = RNG.integers(limits.min, limits.max, (40_001, 2), dtype)[:, 0]
+    x[:3] = limits.min, limits.max, 0
+    for divisor in (0, 1, 7, limits.max, *((-1, -7, limits.min) if limits.min else ())):
+        with np.errstate(all="ignore"):
+            expected = x % divisor
+        check_bits(cpu(x) % divisor, expected)
+        in_place = cpu(x.copy())
+        in_place %= divisor
+        check_bits(in_place, expected)
+
+
+@pytest.mark.parametrize(
+    ("count", "shape"), [(80_002, (7, 1, 99)), (9, (3, 2**40)), (0, (0, 2**40))]
+)
+def test_unravel_index(count, shape):
+    positions = RNG.integers(max(np.prod(shape), 1), size=count)[::-2]
+    both = nr.unravel_index(cpu(positions), shape), np.unravel_index(positions, shape)
+    for got, expected in zip(*both, strict=True):
+        check_bits(got, expected)
+
+
+@pytest.mark.parametrize("bounds", [(0, 1, 2**-17), (0, -1, -(2**-17)), (0.5, 2, 2**-16)])
+def test_a_fractional_arange(bounds):
+    check_bits(nr.arange(*bounds, device="cpu"), np.arange(*bounds))
+
+
+@pytest.mark.parametrize("bins", [[0, 1, 1.1, 1.1], [-1, 0, 1], [-np.inf, 0, np.inf]])
+def test_a_weighted_histogram_closes_its_last_bin(bins):
+    x, weights = SPECIAL[0, ::-1], RNG.integers(9, size=40_001) * 1.0
+    got = nr.histogram(cpu(x), bins, weights=cpu(weights))[0]
+    check_bits(got, np.histogram(x, bins, weights=weights)[0])

@@ -1,6 +1,7 @@
 """Composites that NumPy computes in fewer passes over memory, and to the same bits."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.ops.composite import decomposed
 from numrpy.ops.creation import arange
-from numrpy.ops.padding import border_sources
+from numrpy.ops.padding import STATISTICS, border_sources, statistic
 from numrpy.ops.searching import searchsorted
 from numrpy.ops.sorting import sort
 
@@ -27,6 +28,14 @@ _BLOCK = 1 << 16  # elements, which stay in cache
 _LONG_RUN = 32  # copies of one element, from which a broadcast beats NumPy's `repeat`
 _WIDEST_BORDER = 1024  # for which a plan keeps indices
 _FEW_MEMBERS = 32  # NumPy compares with each of them in turn, which beats a search
+
+
+def _blockwise(call: Call, fill: Callable[[Array, Array], None]) -> Allocating:
+    def compute(x: Array) -> Array:
+        in_blocks(fill, result := np.empty_like(x), x)
+        return result
+
+    return returning(call, compute) if call.operands[0].contiguous else decomposed(call)
 
 
 @planner("_isclose", "cpu")
@@ -57,11 +66,7 @@ def plan_nan_as(call: Call) -> Allocating:
         out[...] = x
         np.copyto(out, number, where=np.isnan(x))
 
-    def compute(x: Array) -> Array:
-        in_blocks(fill, result := np.empty_like(x), x)
-        return result
-
-    replace = returning(call, compute).plan
+    replace = _blockwise(call, fill).plan
 
     def plan(x: Tensor) -> Tensor:
         flat, starts = x._data.reshape(-1), range(0, spec.size, _BLOCK)
@@ -70,20 +75,33 @@ def plan_nan_as(call: Call) -> Allocating:
     return Allocating(plan)
 
 
-@planner("_round_places", "cpu", dtypes=_REALS)
-def plan_round_places(call: Call) -> Allocating:
-    scale = call.params["scale"]
+@planner("_nan_to_num", "cpu", dtypes=_REALS)
+def plan_nan_to_num(call: Call) -> Allocating:
+    nan, posinf, neginf = map(float.fromhex, call.params["numbers"])
 
     def fill(out: Array, x: Array) -> None:
-        np.divide(np.rint(np.multiply(x, scale, out=out), out=out), scale, out=out)
-        if (overflowed := np.isinf(out)).any():
-            np.copyto(out, x, where=overflowed)
+        out[...] = x
+        np.copyto(out, nan, where=np.isnan(x))
+        if np.isinf(x).any():
+            np.copyto(out, posinf, where=x == np.inf)
+            np.copyto(out, neginf, where=x == -np.inf)
+
+    return _blockwise(call, fill)
+
+
+@planner("_round_places", "cpu", dtypes=_REALS)
+def plan_round_places(call: Call) -> Allocating:
+    """The processor's flag tells of an overflow, which saves looking for one."""
+    scale = call.params["scale"]
 
     def compute(x: Array) -> Array:
-        in_blocks(fill, result := np.empty_like(x), x)
-        return result
+        overflows: list[object] = []
+        with np.errstate(over="call", call=lambda *fault: overflows.append(fault)):
+            out = np.multiply(x, scale, out=np.empty(x.shape, x.dtype))
+        np.divide(np.rint(out, out=out), scale, out=out)
+        return np.where(np.isinf(out), x, out) if overflows else out
 
-    return returning(call, compute) if call.operands[0].contiguous else decomposed(call)
+    return returning(call, compute)
 
 
 def _as_slice(places: Array) -> slice | Array:
@@ -98,29 +116,37 @@ def _as_slice(places: Array) -> slice | Array:
 def plan_pad(call: Call) -> Allocating:
     """One copy of the operand, and then each axis's borders from what is already in the result."""
     x, widths, mode = call.operands[0], call.params["widths"], call.params["mode"]
-    if not (x.ndim and x.size) or max(map(max, widths)) > _WIDEST_BORDER:
+    if not (x.ndim and x.size) or max(map(max, widths)) > _WIDEST_BORDER or mode == "linear_ramp":
         return decomposed(call)
     shape = tuple(size + sum(pair) for size, pair in zip(x.shape, widths, strict=True))
     make_spec(call.runtime, x.dtype, shape)  # refuses one that is too large
     inner = tuple(slice(pair[0], pair[0] + n) for n, pair in zip(x.shape, widths, strict=True))
-    borders: list[tuple[Any, Any]] = []  # the key of each, and of its values unless they are zeros
+
+    def key(axis: int, along: slice | Array) -> tuple[Any, ...]:
+        return (*(slice(None),) * axis, along, *inner[axis + 1 :])
+
+    def source(axis: int, side: slice) -> tuple[Any, ...]:
+        places = arange(side.start, side.stop, device="cpu") - inner[axis].start
+        places = border_sources(mode, places, x.shape[axis]) + inner[axis].start
+        return key(axis, _as_slice(places._data))
+
+    copies = mode != "constant" and mode not in STATISTICS
+    borders: dict[int, list[tuple[Any, Any]]] = {}  # by axis: each one's key, and what it copies
     for axis, span in enumerate(inner):
-        before, after = (slice(None),) * axis, inner[axis + 1 :]
-        for start, stop in ((0, span.start), (span.stop, shape[axis])):
-            if start == stop:
-                continue
-            source = None
-            if mode != "constant":
-                places = arange(start - span.start, stop - span.start, device="cpu")
-                places = border_sources(mode, places, x.shape[axis]) + span.start
-                source = (*before, _as_slice(places._data), *after)
-            borders.append(((*before, slice(start, stop), *after), source))
+        for side in (slice(0, span.start), slice(span.stop, shape[axis])):
+            if side.start < side.stop:
+                keys = key(axis, side), source(axis, side) if copies else None
+                borders.setdefault(axis, []).append(keys)
 
     def compute(x: Array) -> Array:
-        out = np.empty(shape, x.dtype)
+        out, value = np.empty(shape, x.dtype), 0
         out[inner] = x
-        for border, source in borders:
-            out[border] = 0 if source is None else out[source]
+        for axis, sides in borders.items():
+            if mode in STATISTICS:
+                filled = call.runtime.from_host(out[key(axis, inner[axis])])
+                value = statistic(mode, filled, axis, 1, None)._data
+            for border, copied in sides:
+                out[border] = out[copied] if copies else value
         return out
 
     return returning(call, compute)

@@ -50,12 +50,9 @@ def checking(
 @planner("_check_indices", "cpu")
 def plan_check_indices(call: Call) -> Launch:
     def compute(out: Array, indices: Array) -> None:
-        np.remainder(
-            checked_indices(indices=indices, **call.params),
-            call.params["size"],
-            out,
-            casting="unsafe",
-        )
+        out[...] = checked_indices(indices=indices, **call.params)
+        if call.params["wraps"] and out.min() < 0:
+            out %= call.params["size"]
 
     return launcher(call, compute)
 

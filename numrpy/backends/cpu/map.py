@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,9 @@ def in_blocks(compute: Callable[..., None], out: Array, *operands: Any) -> None:
     spread = [x if np.ndim(x) == 0 else np.broadcast_to(x, out.shape) for x in operands]
     axis = int(np.argmax(np.abs(out.strides) * (np.array(out.shape) > 1)))
     step = max(_BLOCK * out.shape[axis] // out.size, 1)
+    each = compute if out.size <= _BLOCK * out.shape[axis] else partial(in_blocks, compute)
     for start in range(0, out.shape[axis], step):
-        in_blocks(compute, *pieces([out, *spread], axis, start, start + step))
+        each(*pieces([out, *spread], axis, start, start + step))
 
 
 def pieces(arrays: Sequence[Any], axis: int, start: int, stop: int) -> list[Any]:
@@ -233,3 +235,18 @@ def plan_where(call: Call) -> Launch | Allocating:
     if is_plain and call.fresh and call.result.contiguous and call.result.size > _BLOCK:
         return returning(call, np.where)
     return plan_map(call)
+
+
+def _remainder_by_quotient(out: Array, x: Array, divisor: Any) -> None:
+    multiples = x // divisor
+    multiples *= divisor
+    np.subtract(x if divisor else multiples, multiples, out=out)
+
+
+@planner("remainder", "cpu", dtypes=dt.INTEGERS)
+def plan_remainder(call: Call) -> Launch | Allocating:
+    """NumPy vectorizes the quotient by one number, and not the remainder."""
+    x, divisor = call.operands
+    if isinstance(divisor, Spec) or x.dtype != call.result.dtype or call.result.size <= _BLOCK:
+        return plan_map(call)
+    return launcher(call, partial(in_blocks, _remainder_by_quotient))

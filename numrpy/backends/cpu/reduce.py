@@ -34,10 +34,12 @@ def pairwise_sum(x: Array, axes: tuple[int, ...], dtype: DType) -> Array:
         if length <= 2 * _RUN or (x.dtype == dtype and 0 < step < min(others, default=np.inf)):
             x = np.add.reduce(x, axis, dtype, keepdims=True)
             continue
-        head, tail = np.split(x, [length - length % _RUN], axis)
+        before, whole = (slice(None),) * axis, length - length % _RUN
+        head, tail = x[*before, :whole], x[*before, whole:]
         runs = head.reshape(*x.shape[:axis], -1, _RUN, *x.shape[axis + 1 :])
         x = pairwise_sum(np.add.reduce(runs, axis + 1, dtype), (axis,), dtype)
-        x += np.add.reduce(tail, axis, dtype, keepdims=True)
+        if tail.size:
+            x += np.add.reduce(tail, axis, dtype, keepdims=True)
     return x.astype(dtype, copy=False)
 
 

@@ -21,6 +21,7 @@ __all__: list[str] = []
 
 _FEW = 2048  # elements, below which the extra steps cost more than they save
 _SHORT = 16  # a line, likewise
+_CACHED = 1 << 17  # elements of whole lines that are copied, sorted and mended at a time
 
 
 def _comparable(x: Array) -> Array:
@@ -94,6 +95,18 @@ def _has_zero(lines: Array) -> bool:
     return bool(lines[min(int(lines.searchsorted(lines.dtype.type(0))), lines.size - 1)] == 0)
 
 
+def _sort_narrow_floats(out: Array, x: Array, descending: bool) -> None:
+    """By a radix sort of their keys, which give back all but the bits of zeros and NaNs."""
+    keys = _float_keys(x)
+    limits, bits = np.iinfo(keys.dtype), out.view(keys.dtype)
+    ordered = np.where(keys == limits.max, keys, -keys) if descending else keys.copy()
+    ordered.sort(stable=True)
+    bits[...] = np.abs(ordered) | (~ordered if descending else ordered) & limits.min
+    for tied in (0, limits.max):
+        if (is_tied := keys == tied).any():
+            out[ordered == tied] = x[is_tied]
+
+
 def _sort_into(out: Array, x: Array, descending: bool) -> None:
     if dt.kind(x.dtype) in "biu":
         out[...] = x
@@ -112,6 +125,8 @@ def _sort_into(out: Array, x: Array, descending: bool) -> None:
             out[out == 0] = x[x == 0]
         if np.isnan(out[..., -1]).any():
             out[np.isnan(out)] = x[np.isnan(x)]
+    elif x.dtype in dt.NARROW_FLOATS and x.size >= _FEW:
+        _sort_narrow_floats(out, x, descending)
     else:
         out[...] = np.take_along_axis(x, _order(x, descending), -1)
 
@@ -146,9 +161,14 @@ def plan_indices(call: Call) -> Allocating:
 @planner("sort", "cpu")
 def plan_sort(call: Call) -> Launch:
     axis, descending = call.params["axis"], call.params["descending"]
-    return launcher(
-        call, lambda out, x: _sort_into(out.swapaxes(axis, -1), x.swapaxes(axis, -1), descending)
-    )
+
+    def compute(out: Array, x: Array) -> None:
+        out, x = out.swapaxes(axis, -1), x.swapaxes(axis, -1)
+        step = len(x) if x.ndim == 1 else max(_CACHED * len(x) // x.size, 1)
+        for start in range(0, len(x), step):
+            _sort_into(out[start : start + step], x[start : start + step], descending)
+
+    return launcher(call, compute)
 
 
 def _is_evenly_spaced(x: Array) -> bool:
@@ -164,7 +184,8 @@ def _search_evenly_spaced(edges: Array, values: Array, side: Any) -> Array:
     def fill(out: Array, x: Array) -> None:
         out[...] = np.clip((x - edges[0]) * scale + 1, 0, edges.size)
         is_inside = (bounds.take(out, mode="clip") < x) & (x < bounds[1:].take(out, mode="clip"))
-        out[~is_inside] = edges.searchsorted(x[~is_inside], side)
+        if not is_inside.all():
+            out[~is_inside] = edges.searchsorted(x[~is_inside], side)
 
     in_blocks(fill, places := np.empty(values.shape, np.intp), values)
     return places
