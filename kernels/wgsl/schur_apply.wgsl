@@ -34,7 +34,7 @@ $for r in range(lines // 8)
 $end
 $for r in range(-(-width * width // 256))
   let at${r} = min(thread + ${r}u * THREADS, WIDTH * WIDTH - 1u);
-  let turn${r} = load_turns(turn_of(side, matrix, 0u, at${r}));
+  let turn${r} = load_turns(turn_of(side, matrix, at${r} / WIDTH, at${r} % WIDTH));
 $end
 $for r in range(-(-width * width // 256))
   factor[at${r}] = select(turn${r}, conjugate(turn${r}), on_columns);

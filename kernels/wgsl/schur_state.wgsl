@@ -21,7 +21,9 @@ fn place_of(layer: u32, which: u32, row: u32, column: u32) -> u32 {
   return ((layer * params.count + which) * params.n + row) * params.n + column;
 }
 
-// In `turns`, which holds each window's Z and then each window's Q.
+// In `turns`, which holds each window's Z and then each window's Q, none larger than the matrix.
+// Places past that repeat the last.
 fn turn_of(layer: u32, which: u32, row: u32, column: u32) -> u32 {
-  return ((layer / 2u * params.count + which) * WIDTH + row) * WIDTH + column;
+  let side = min(params.n, WIDTH);
+  return ((layer / 2u * params.count + which) * side + min(row, side - 1u)) * side + min(column, side - 1u);
 }

@@ -142,7 +142,7 @@ def test_cyclic_reduction_takes_little_memory(gpu, rng, monkeypatch, n, reach):
 
 
 @pytest.mark.parametrize(
-    ("n", "is_reduced"), [(8000, False), pytest.param(10**6, True, marks=HEAVY)]
+    ("n", "is_reduced"), [(8000, False), pytest.param(10**6, True, marks=[HEAVY, pytest.mark.wide])]
 )
 def test_a_long_band_that_needs_pivoting(device, rng, monkeypatch, n, is_reduced):
     monkeypatch.setattr(banded, "_LONG", 1 if is_reduced else n + 1)
@@ -165,6 +165,7 @@ def test_a_long_band_that_is_singular_or_badly_scaled(device, monkeypatch, n):
     np.testing.assert_allclose(nr.linalg.solve_banded((1, 1), band, b).numpy(), 1, 1e-5)
 
 
+@pytest.mark.wide
 @HEAVY
 def test_wide_bands_and_long_batches(device, rng):
     check_banded(rng, nr.float32, (), 1500, 200, 150, 3)

@@ -217,6 +217,7 @@ def test_a_checkpoint_whose_closure_has_moved_on_is_refused(kind):
         ad.grad(loss)(1.0)
 
 
+@pytest.mark.wide
 @pytest.mark.hardware
 @pytest.mark.parametrize("last", [nr.positive, nr.sum, nr.mean, nr.var, nr.max])
 def test_fused_functions_differentiate_and_map(device, rng, last):

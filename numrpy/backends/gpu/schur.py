@@ -112,7 +112,7 @@ def _iterate(stack: Stack, forms: Tensor) -> None:
         {"n": n, "count": count, "strips": strips},
         **slots,
     )
-    turns = stack.empty((layers // 2, count, width, width))
+    turns = stack.empty((layers // 2, count, *[min(width, n)] * 2))
     state, status = stack.flags(_STATE_WORDS), stack.flags()
     # A whole iteration takes about n² / width rounds, and a read costs as much as ten.
     rounds = 1 if n <= width else min(n * n // (4 * width), 256)
