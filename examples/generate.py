@@ -105,7 +105,8 @@ class Llama:
         if self.frequencies is None:
             return nn.rope(heads, positions, base=self.base)
         pairs = heads.reshape(*heads.shape[:-1], 2, -1).mT  # a lone pair turns by its position
-        return nn.rope(pairs, positions[..., None] * self.frequencies).mT.reshape(heads.shape)
+        angles = positions[..., None].astype(float) * self.frequencies  # in the widest float
+        return nn.rope(pairs, angles).mT.reshape(heads.shape)
 
     def states(self, tokens: Tensor, positions: Tensor) -> Tensor:
         """The last layer's output for tokens at these positions, which it writes into the cache."""
