@@ -128,6 +128,6 @@ def eigen_row(name: str, size: int) -> Row:
 
 @suite("cpu")
 def eigensolvers_cpu() -> Iterator[Row]:
-    for size in (100_000, 5_000):
+    for size in (50_000, 5_000):
         for name in ("eigsh", "eigs", "svds"):
             yield eigen_row(name, size)

@@ -196,7 +196,7 @@ def eye(
     return result
 
 
-_RAMP_BLOCK = 1 << 15  # elements, which stay in cache
+_RAMP_BLOCK = 1 << 14  # elements, which stay in cache
 # Whole numbers below these need no rounding.
 _EXACT_BELOW = {dt.float32: 2**24, dt.float64: 2**53}
 

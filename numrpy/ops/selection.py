@@ -153,11 +153,11 @@ def clip(
     return _maximum(x, min, out=out) if max is None else _clip(x, min, max, out=out)
 
 
-def _host_nextafter(x1: Any, x2: Any) -> Any:
-    """Some of NumPy's loops step from one zero to the other without changing the sign."""
-    result = np.asarray(np.nextafter(x1, x2))
-    np.copyto(result, x2, where=x1 == x2)
-    return result
+def _host_nextafter(x1: Any, x2: Any, out: Any = None) -> Any:
+    """The loops for narrow floats may give the first of two zeros, and C's give the second."""
+    if x1.dtype in dt.NARROW_FLOATS:
+        return np.where(x1 == x2, x2, np.nextafter(x1, x2))
+    return np.nextafter(x1, x2, out=out)
 
 
 _nextafter = OnBits(
@@ -166,6 +166,7 @@ _nextafter = OnBits(
     _host_nextafter,
     f=codec.next_after,
 )
+_nextafter.fills = True
 
 
 def nextafter(x1: TensorLike, x2: TensorLike, /, *, out: Tensor | None = None) -> Tensor:

@@ -171,6 +171,12 @@ def test_special_values_come_out_as_numpys(work, key, dtype):
     check_bits(work(nr, cpu(x)), np.asarray(work(np, x)))
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_nextafter_gives_the_second_of_two_zeros(dtype):
+    a, b = SPECIAL.astype(dtype)[:, ::-1]
+    check_bits(nr.nextafter(cpu(a), cpu(b)), np.where(a == b, b, np.nextafter(a, b)))
+
+
 @pytest.mark.parametrize("place", [0, 20_000, 40_000])
 def test_rounding_keeps_a_value_that_would_overflow(place):
     x = SPECIAL[0].astype(np.float32)

@@ -164,7 +164,9 @@ def plan_sort(call: Call) -> Launch:
 
     def compute(out: Array, x: Array) -> None:
         out, x = out.swapaxes(axis, -1), x.swapaxes(axis, -1)
-        step = len(x) if x.ndim == 1 else max(_CACHED * len(x) // x.size, 1)
+        step = (
+            max(_CACHED * len(x) // x.size, 1) if x.ndim > 1 and out.flags.c_contiguous else len(x)
+        )
         for start in range(0, len(x), step):
             _sort_into(out[start : start + step], x[start : start + step], descending)
 
