@@ -1,4 +1,4 @@
-// The FP8 product on Hopper: persistent blocks in which one thread feeds TMA and one or two
+// The FP8 product on Hopper: persistent blocks in which two threads feed TMA and one or two
 // warpgroups multiply, each 64 rows of a tile up to 128 x 256.
 //
 // A stage holds 128 values of k. The blocks of a cluster take tiles one above the other, and each
@@ -101,28 +101,28 @@ __device__ inline void fetch(u32 tile, const TensorMap& map, int k, int line, in
   }
 }
 
+// One operand each, since a thread takes longer to ask for both than a small tile takes to multiply.
+template <bool IS_LHS>
 __device__ inline void produce(const Params& p, Memory memory) {
+  constexpr bool IS_B = IS_LHS == SWAPPED, TRANSPOSED = IS_LHS ? LHS_TRANSPOSED : RHS_TRANSPOSED;
+  constexpr int BLOCKS = IS_LHS ? 1 : CLUSTER, LINES = IS_LHS ? USED_ROWS : COLUMNS / CLUSTER;
+  const TensorMap& map = IS_LHS ? p.lhs_tiles : p.rhs_tiles;
+  const u32 first_tile = IS_LHS ? memory.lhs(0) : memory.rhs(0) + blockIdx.x % CLUSTER * LINES * DEPTH;
   auto ring = memory.ring();
-  tma_warm(p.lhs_tiles);
-  tma_warm(p.rhs_tiles);
-  if (TURNED || !(SWAPPED ? LHS_TRANSPOSED : RHS_TRANSPOSED)) {
-    // B's first stages, since memory would otherwise idle between two products.
-    const Work first(p, blockIdx.x / CLUSTER);
-    const auto at = p.batch(first.matrix);
-    const int line = SWAPPED ? first_row(first) : first_shared_column(first);
-    for (int k = first.k_begin; k < first.k_begin + 2 * DEPTH; k += DEPTH)
-      tma_prefetch(SWAPPED ? p.lhs_tiles : p.rhs_tiles, TURNED ? line : k, TURNED ? k : line, SWAPPED ? at.lhs : at.rhs);
-  }
-  await_previous_kernel();
+  tma_warm(map);
   for (u32 item = blockIdx.x / CLUSTER; item < p.items; item += gridDim.x / CLUSTER) {
     const Work work(p, item);
     const auto at = p.batch(work.matrix);
-    const int row = first_row(work), column = first_shared_column(work);
+    const int line = IS_LHS ? first_row(work) : first_shared_column(work), matrix = IS_LHS ? at.lhs : at.rhs;
+    if (item == blockIdx.x / CLUSTER) {
+      if (IS_B && (TURNED || !TRANSPOSED))  // memory would otherwise idle between two products
+        for (int k = work.k_begin; k < work.k_begin + 2 * DEPTH; k += DEPTH)
+          tma_prefetch(map, TURNED ? line : k, TURNED ? k : line, matrix);
+      await_previous_kernel();
+    }
     for (int k = work.k_begin; k < work.k_end; k += DEPTH, ring.advance()) {
-      const u32 share = memory.rhs(ring.stage) + blockIdx.x % CLUSTER * (COLUMNS / CLUSTER * DEPTH);
-      ring.claim(STAGE_BYTES);
-      fetch<LHS_TRANSPOSED, USED_ROWS, 1, STREAMS && SWAPPED>(memory.lhs(ring.stage), p.lhs_tiles, k, row, at.lhs, ring.full());
-      fetch<RHS_TRANSPOSED, COLUMNS / CLUSTER, CLUSTER, STREAMS && !SWAPPED>(share, p.rhs_tiles, k, column, at.rhs, ring.full());
+      ring.claim(BLOCKS * LINES * DEPTH);
+      fetch<TRANSPOSED, LINES, BLOCKS, STREAMS && IS_B>(first_tile + ring.stage * STAGE_BYTES, map, k, line, matrix, ring.full());
     }
   }
 }
@@ -262,6 +262,11 @@ __device__ inline void consume(const Params& p, Memory memory) {
 WARPGROUP_KERNEL {
   extern __shared__ __align__(1024) u8 shared[];  // the swizzle repeats at 1,024
   const Memory memory{uniform(shared_address(shared)), uniform(threadIdx.x / 128) * 64 * DEPTH};
-  memory.ring().set_up(1, 4 * WARPGROUPS);
-  take_roles([&](int warp) { if (warp == 0) produce(p, memory); }, [&] { consume(p, memory); });
+  memory.ring().set_up(2, 4 * WARPGROUPS);
+  take_roles(
+      [&](int warp) {
+        if (warp == 0) produce<true>(p, memory);
+        if (warp == 1) produce<false>(p, memory);
+      },
+      [&] { consume(p, memory); });
 }

@@ -1,7 +1,7 @@
 // Packed weights (`lhs`: NF4, MXFP4 or FP8) times up to 64 rows of 16-bit input (`rhs`), on
 // mma.sync. With few rows it is bound by reading the weights, which are never stored unpacked.
 //
-// A block takes ROWS weight rows. Its last warp fills a ring of stages, each of 256 values of k.
+// A block takes ROWS weight rows. Its last warps fill a ring of stages, each of 256 values of k.
 // The others split the rows, and take steps of 64 values of k in turn, without waiting for one
 // another; at the end they add their sums. A byte of 4-bit codes becomes a pair of 16-bit values by
 // one lookup.
@@ -19,7 +19,7 @@ constexpr bool NIBBLES = ${int(nibbles)}, PRESCALED = ${int(prescaled)};
 constexpr int TILES = ${tiles}, OCTETS = ${columns // 8};  // one warp's 16 rows, and its 8 columns
 constexpr int WARPS_DOWN = ${warps_down}, WARPS_ALONG = ${warps_along};
 constexpr int ROWS = 16 * TILES * WARPS_DOWN, COLUMNS = 8 * OCTETS;
-constexpr int MULTIPLIERS = THREADS - 32;
+constexpr int FETCHERS = ${fetchers}, MULTIPLIERS = THREADS - 32 * FETCHERS;
 constexpr int DEPTH = 256, STEPS = DEPTH / 64, STAGES = ${stages}, GRANULE = ${granule};
 
 $include quant_stages.cuh

@@ -1,4 +1,4 @@
-// The stages of quant_mma.cu, which one warp fills: by TMA on Hopper, and by cp.async elsewhere.
+// The stages of quant_mma.cu, which a few warps fill in turn: by TMA on Hopper, and by cp.async elsewhere.
 //
 // A stage holds the weights' tile and then the input's. A tile is a row of panels, 128 bytes wide,
 // whose 16-byte units are permuted by the row. What lies past the end of K arrives as zeros.
@@ -49,23 +49,26 @@ __device__ inline void fill_stage(const Params& p, Index row, Index column, int 
 }
 $end
 
-// Memory answers in order, and no step can start without its scales. So all but the first stage
+// Memory answers in order, and no step can start without its scales. So all but the first stages
 // wait until the other warps have asked for those.
 __device__ inline void announce_scales() { asm volatile("bar.arrive 2, %0;" :: "n"(THREADS) : "memory"); }
 
+// One warp takes longer to ask for a stage of few rows than memory takes to deliver it.
 __device__ inline void fill_stages(const Params& p, const Work& work, u32 stages, Ring<STAGES> ring) {
+  constexpr int EARLY = 128 / ROWS;
+  ring.stage = (threadIdx.x - MULTIPLIERS) / 32;
 $if generation == 90
-  if (threadIdx.x % 32 == 0) tma_warm(p.lhs_tiles), tma_warm(p.rhs_tiles);
+  if (threadIdx.x == MULTIPLIERS) tma_warm(p.lhs_tiles), tma_warm(p.rhs_tiles);
 $end
   await_previous_kernel();
-  int k = work.k_begin;
+  int k = work.k_begin + ring.stage * DEPTH;
   const auto fill_to = [&](int end) {
     #pragma unroll 1
-    for (; k < end; k += DEPTH, ring.advance())
+    for (; k < end; k += FETCHERS * DEPTH, ring.advance<FETCHERS>())
       fill_stage(p, work.row_tile * ROWS, work.column_tile * COLUMNS, k, work.k_end, stages + ring.stage * STAGE_BYTES, ring);
     __syncwarp();
   };
-  fill_to(min(k + DEPTH, work.k_end));
+  fill_to(min(work.k_begin + min(EARLY, STAGES) * DEPTH, work.k_end));
   asm volatile("bar.sync 2, %0;" :: "n"(THREADS));
   fill_to(work.k_end);
   commit_copies();

@@ -44,7 +44,7 @@ $end
   __device__ void await() const { barrier_wait(full(), parity); }
 
 $if generation == 90
-  // For a lone writer: waits for room, and holds the stage back until TMA has delivered `bytes`.
+  // For one thread: waits for room, and holds the stage back until TMA has delivered `bytes`.
   __device__ void claim(u32 bytes) const {
     await_room();
     asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" :: "r"(full()), "r"(bytes) : "memory");

@@ -68,7 +68,7 @@ def hopper(rows: int, columns: int, buffered: bool, cluster: int = 1, resident: 
     """With as many stages as fit."""
     buffered = buffered and columns >= 64
     # Wide tiles need the producer's registers, which only a whole warpgroup can hand over.
-    threads = 2 * round_up(rows, 64) + (128 if rows == 128 and columns > 96 else 32)
+    threads = 2 * round_up(rows, 64) + (128 if rows == 128 and columns > 96 else 64)
     options = (
         Tiling("fp8_wgmma", rows, columns, threads, resident, stages, cluster, buffered)
         for stages in range(_MOST_STAGES, 0, -1)

@@ -35,7 +35,12 @@ class FewRows:
 
     @property
     def threads(self) -> int:
-        return 32 * (self.warps_down * self.warps_along + 1)
+        return 32 * (self.warps_down * self.warps_along + self.fetchers)
+
+    @property
+    def fetchers(self) -> int:
+        """The warps that fill the stages in turn."""
+        return math.gcd(self.stages, 4)
 
     @property
     def abreast(self) -> int:
@@ -44,7 +49,9 @@ class FewRows:
 
     @property
     def _window(self) -> int:
-        return math.gcd(self.scales // next_power_of_two(self.rows), self.threads - 32)
+        return math.gcd(
+            self.scales // next_power_of_two(self.rows), self.threads - 32 * self.fetchers
+        )
 
     @property
     def weight_bytes(self) -> int:
@@ -59,7 +66,12 @@ class FewRows:
 
     def slots(self, half: str) -> dict[str, Any]:
         barriers_at = self.shared_bytes - _BARRIER_BYTES
-        return {**vars(self), "window": self._window, "barriers_at": barriers_at}
+        return {
+            **vars(self),
+            "window": self._window,
+            "barriers_at": barriers_at,
+            "fetchers": self.fetchers,
+        }
 
 
 def shared_limit(capability: int) -> int:
@@ -87,6 +99,7 @@ def few_rows(n: int, m: int, nibbles: bool, limit: int, processors: int) -> FewR
         replace(shape, stages=stages, scales=8192 if limit > _LEAST_SHARED_BYTES else 2048)
         for shape in shapes
         for stages in range(_MOST_STAGES, shape.abreast, -shape.abreast)
+        if stages < 8 or stages % 4 == 0
     )
     return next(
         each
