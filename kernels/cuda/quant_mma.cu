@@ -29,6 +29,17 @@ $include quant_scales.cuh
 // Scales are decoded into shared memory a WINDOW of granules at a time.
 constexpr int WINDOW = ${window}, SCALE_PITCH = ROWS + 2;
 
+// Into L2 alone, which is coherent, so it may be done while the previous kernel is finishing.
+__device__ inline void prefetch_scales(const Params& p, u32 first_row) {
+$if nibbles
+  constexpr u32 LINE = 128 / sizeof(*p.scales);
+  const u32 pitch = (u32)p.k / GRANULE, shift = p.block_shift;
+  const u32 end = min(first_row + ROWS, (u32)p.rows) * pitch >> shift;
+  for (u32 at = (first_row * pitch >> shift) + threadIdx.x * LINE; at < end; at += MULTIPLIERS * LINE)
+    asm volatile("prefetch.global.L2 [%0];" :: "l"(p.scales + at));
+$end
+}
+
 // One thread's share of a window: its own granule, in every few rows.
 struct ScaleWindow {
   static constexpr int ROWS_AT_ONCE = MULTIPLIERS / WINDOW, COUNT = (ROWS + ROWS_AT_ONCE - 1) / ROWS_AT_ONCE;
@@ -178,6 +189,7 @@ KERNEL(__launch_bounds__(THREADS, 1)) {
   if (threadIdx.x >= MULTIPLIERS) return fill_stages(p, work, shared_address(shared), ring);
 
   const int warp = threadIdx.x / 32, first_row = work.row_tile * ROWS;
+  prefetch_scales(p, first_row);
   await_previous_kernel();
   const f32 own_value = code_value(p, threadIdx.x % 16);
   {

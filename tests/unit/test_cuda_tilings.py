@@ -13,7 +13,7 @@ SHARED_BYTES = {80: 163 << 10, 86: 99 << 10, 89: 99 << 10, 90: 227 << 10, 120: 9
 @pytest.mark.parametrize("generation", SHARED_BYTES)
 def test_few_rows_fit(generation):
     for n, m, nibbles in itertools.product(SIDES, SIDES[:6], (False, True)):
-        tiling = quant_tiling.few_rows(n, m, nibbles, generation, 108)
+        tiling = quant_tiling.few_rows(n, m, nibbles, quant_tiling.shared_limit(generation), 108)
         assert tiling.shared_bytes <= SHARED_BYTES[generation]
         assert tiling.stages % tiling.abreast == 0
         assert tiling.stages > tiling.abreast

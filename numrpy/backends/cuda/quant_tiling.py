@@ -39,8 +39,8 @@ class FewRows:
 
     @property
     def fetchers(self) -> int:
-        """The warps that fill the stages in turn."""
-        return math.gcd(self.stages, 4)
+        """The warps that fill the stages in turn. One keeps up with memory on tall stages."""
+        return math.gcd(self.stages, 4) if self.rows <= 64 else 1
 
     @property
     def abreast(self) -> int:
