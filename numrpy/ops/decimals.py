@@ -8,8 +8,9 @@ from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor
 from numrpy.errors import UnsupportedDTypeError
 from numrpy.ops.composite import composite
-from numrpy.ops.creation import empty_like, zeros_like
+from numrpy.ops.creation import zeros_like
 from numrpy.ops.logic import isfinite
+from numrpy.ops.polar import complex as from_parts
 from numrpy.ops.results import widened
 from numrpy.ops.selection import where
 
@@ -45,6 +46,4 @@ def rounded(x: Tensor, decimals: int) -> Tensor:
         raise UnsupportedDTypeError("round: bool has no decimals; convert with astype")
     if x.dtype not in dt.COMPLEX:
         return _integers(x, decimals) if x.dtype in dt.INTEGERS else _floats(widened(x), decimals)
-    result = empty_like(x)
-    result.real, result.imag = _floats(x.real, decimals), _floats(x.imag, decimals)
-    return result
+    return from_parts(_floats(x.real, decimals), _floats(x.imag, decimals))

@@ -165,3 +165,8 @@ def test_masked_assignment_and_complex_parts_are_elementwise(device):
 
 def test_an_activation_summed_over_nothing(device):
     assert nr.fuse(lambda x: nr.nn.silu(x).sum(0))(nr.ones((0, 2), nr.float32)).tolist() == [0, 0]
+
+
+def test_complex_numbers_round_to_decimals(device):
+    z = nr.asarray([123 + 567j], dtype=nr.complex64)
+    assert nr.fuse(lambda z: nr.round(z, -1) * 2)(z).tolist() == [240 + 1140j]

@@ -31,8 +31,8 @@ def _without_repeats(x: Array) -> Array:
 
 def _attend_rows(
     query: Array, key: Array, value: Array, hidden: Array | None, bias: Array | None
-) -> tuple[Array, Array]:
-    """The result and the log-sum-exp. The queries of a group are the rows of one product."""
+) -> Array:
+    """The queries of a group are the rows of one product."""
     *batch, group, count, depth = query.shape
     rows = query.reshape(*batch, group * count, depth)
     flat = rows @ key.mT
@@ -46,13 +46,13 @@ def _attend_rows(
     total = np.exp(flat, out=flat).sum(-1, keepdims=True)
     result = flat @ value
     result /= np.where(total == 0, 1, total)
-    shape = (*batch, group, count)
-    return result.reshape(*shape, value.shape[-1]), (top + np.log(total)).reshape(shape)
+    attended: Array = result.reshape(*batch, group, count, value.shape[-1])
+    return attended
 
 
 def _attend(arrays: list[Any], scale: float, is_causal: bool) -> None:
     """Over `[*batch, group, length, size]`; the key and value have no group axis."""
-    out, log_sums, query, key, value, mask = arrays
+    out, query, key, value, mask = arrays
     *batch, group, queries, depth = query.shape
     keys, width = value.shape[-2:]
     work = math.prod(batch) * keys * max(group * queries, depth + width)
@@ -82,7 +82,7 @@ def _attend(arrays: list[Any], scale: float, is_causal: bool) -> None:
             first = min(start, seen) if hidden is None else 0
             ahead = np.arange(first, seen) > np.arange(start, start + block.shape[-2])[:, None]
             hidden = ahead if hidden is None else hidden | ahead
-        result, log_sums[..., start : start + step] = _attend_rows(
+        result = _attend_rows(
             block, widened(key[..., :seen, :]), widened(value[..., :seen, :]), hidden, bias
         )
         cast_into(result, out[rows])
@@ -98,7 +98,7 @@ def _plan_small(call: Call, layouts: list[tuple[Shape, Strides]], scale: float) 
     ]
 
     def compute(out: Array, query: Array, key: Array, value: Array, mask: Any = None) -> None:
-        rows, _ = _attend_rows(query * scale, key, value, None if mask is None else ~mask, None)
+        rows = _attend_rows(query * scale, key, value, None if mask is None else ~mask, None)
         out[...] = rows.reshape(out.shape)
 
     def plan(*operands: Any) -> Any:
@@ -123,26 +123,23 @@ def plan_attention(call: Call) -> Allocating:
     for name, size in (("key", depth), ("value", width)):
         layouts.append(((*batch[:-1], keys, size), (*strides[name][:-3], *strides[name][-2:])))
     layouts.append(((*batch, queries, keys), strides.get("mask", ())))
-    specs = call.op.results(call)
     is_plain = query.dtype not in dt.NARROW_FLOATS and (mask is None or mask.dtype == dt.bool_)
     is_small = depth and width and 0 < math.prod(batch) * queries * keys * (depth + width) <= _BLOCK
-    if is_plain and is_small and len(specs) == 1 and not call.params["is_causal"]:
+    if is_plain and is_small and not call.params["is_causal"]:
         return _plan_small(call, layouts, sizes.scale)
 
-    def compute(out: Array, log_sums: Array | None, *operands: Array | None) -> None:
-        shape = (*batch, queries)
-        logs = np.empty(shape) if log_sums is None else log_sums.reshape(shape)
-        arrays = [out.reshape(*shape, width), logs, *operands]
+    def compute(out: Array, *operands: Array | None) -> None:
+        arrays = [out.reshape(*batch, queries, width), *operands]
         _attend(arrays, sizes.scale, call.params["is_causal"])
 
     launch = launcher(call, compute)
 
     def plan(*operands: Tensor | None) -> Any:
-        out, *logs = [call.runtime.empty(spec) for spec in specs]
+        out = call.runtime.empty(call.result)
         arranged = [
             x if x is None else view(x, *to) for x, to in zip(operands, layouts, strict=True)
         ]
-        launch(out, logs[0] if logs else None, *arranged)
-        return (out, *logs) if logs else out
+        launch(out, *arranged)
+        return out
 
     return Allocating(plan)
