@@ -226,7 +226,7 @@ def test_the_quantize_command_holds_one_tensor_at_a_time(tmp_path):
 def test_gguf_without_its_package(tmp_path, monkeypatch):
     path = write_gguf(tmp_path / "x.gguf", {"x": np.ones(2, np.float32)})
     monkeypatch.setitem(sys.modules, "gguf", None)
-    with pytest.raises(ImportError, match=r"numrpy\[gguf\]"):
+    with pytest.raises(ImportError, match="pip install gguf"):
         nr.load(path)
 
 
