@@ -15,6 +15,26 @@ def test_a_destination_with_gaps(device, name):
     np.testing.assert_array_equal(out.numpy().T, [expected, np.zeros_like(expected)])
 
 
+def spaced(rng, shape):
+    """Elements 16 bytes apart, in rows too long for NumPy to buffer."""
+    return rng.choice(np.float32([-np.inf, 1, np.nan, -2, 3]), (*shape, 4))[..., 0]
+
+
+@pytest.mark.parametrize("name", ["isnan", "isinf", "isfinite", "signbit", "negative"])
+def test_a_destination_in_the_other_order(rng, name):
+    data = spaced(rng, (3, 9001))[:, 1:]
+    expected = getattr(np, name)(data.copy())
+    out = nr.zeros((9000, 3), dtype=expected.dtype, device="cpu").T
+    getattr(nr, name)(nr.asarray(data, device="cpu"), out=out)
+    np.testing.assert_array_equal(out.numpy(), expected)
+
+
+def test_a_descending_sort_in_the_other_order(rng):
+    data = spaced(rng, (3, 9000)).T
+    got = nr.sort(nr.asarray(data, device="cpu"), axis=0, descending=True)
+    np.testing.assert_array_equal(got.numpy(), -np.sort(-data.copy(), axis=0))
+
+
 @pytest.mark.wide
 @pytest.mark.parametrize("signed", [nr.int8, nr.int64], ids=str)
 def test_long_signed_and_unsigned_vectors_compare_exactly(device, signed):

@@ -84,6 +84,11 @@ def _are_in_step(x: Any, out: Spec) -> bool:
     )
 
 
+def _is_filled_in_order(out: Array, x: Any) -> bool:
+    """Whether a ufunc writes it without gaps. Where two layouts disagree, NumPy goes by rows."""
+    return bool(out.flags.c_contiguous or (out.flags.f_contiguous and x.flags.f_contiguous))
+
+
 def _working(op: Elementwise, inputs: Sequence[DType]) -> list[DType]:
     return [dt.working_dtype(dtype) if op.widens else dtype for dtype in inputs]
 
@@ -121,7 +126,7 @@ def array_function(
     loop = (*working, None) if len(set(working)) == 1 else (None,) * (len(working) + 1)
 
     def directly(out: Array, *operands: Any) -> None:
-        if host in _NEED_CONTIGUOUS_OUT and not out.flags.forc:
+        if host in _NEED_CONTIGUOUS_OUT and not _is_filled_in_order(out, *operands):
             in_blocks(by_temporaries, out, *operands)
         else:
             host(*operands, out=out, signature=loop, casting="unsafe")

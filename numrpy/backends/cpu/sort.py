@@ -113,7 +113,7 @@ def _sort_into(out: Array, x: Array, descending: bool) -> None:
         (out[..., ::-1] if descending else out).sort(stable=x.itemsize == 1)
     elif x.dtype in (dt.float32, dt.float64):
         if descending:
-            np.negative(x, out=out)
+            np.multiply(x, -1, out=out)  # NumPy 2.4's `negative` errs where both have gaps
         else:
             out[...] = x
         out.sort()
