@@ -354,7 +354,7 @@ def add_mul(
 def _host_pow(x1: Any, x2: Any, out: Any = None) -> Any:
     if not x2.ndim and x2.dtype.kind != "c" and x2 == 2:
         return np.square(x1, out=out)
-    may_repeat = x2.size == 1 or x2.shape != x1.shape or 0 in x2.strides
+    may_repeat = x2.size == 1 or x2.shape != (x1 if out is None else out).shape or 0 in x2.strides
     if not (may_repeat and x2.dtype.kind == "f" and (x2 == 0.5).any()):
         return np.pow(x1, x2, out=out)
     # NumPy answers a repeated exponent of 0.5 with sqrt, which differs from pow at -0 and -inf.

@@ -113,6 +113,12 @@ def test_a_broadcast_power_of_one_half_is_no_square_root(shape, length):
     assert got.tobytes() == np.tile([np.inf, 0.0, 2.0], (3, length // 3)).tobytes()
 
 
+def test_a_power_of_one_half_that_only_the_destination_broadcasts():
+    out = nr.empty((2, 9000), device="cpu")
+    nr.pow(cpu([[-np.inf], [-0.0]]), cpu([[0.5], [0.5]]), out=out)
+    assert out.numpy().tobytes() == np.repeat([np.inf, 0.0], 9000).tobytes()
+
+
 @pytest.mark.parametrize("shape", [(3, 50), (64, 50), (20_001, 40)])
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_dot_products_of_columns(shape, dtype):
