@@ -217,6 +217,23 @@ def test_eigs_chooses_as_scipy(device, rng, dtype, settings):
 
 
 @hardware
+@pytest.mark.wide
+def test_a_complex_shift_that_confuses_two_eigenvalues_raises(device):
+    """The real part of `1 / (λ - sigma)` is 0.2 for both 11 and 14."""
+    a = sp.diags_array([11.0, 14.0, *range(30, 40)])
+    with pytest.raises(la.ArpackError, match="make A complex"):
+        la.eigs(a, 2, sigma=10 + 2j)
+    np.testing.assert_allclose(np.sort(la.eigs(a + 0j * a, 2, sigma=10 + 2j)[0].numpy()), [11, 14])
+
+
+def test_a_hermitian_matrix_takes_no_complex_shift():
+    with pytest.raises(ValueError, match=r"eigsh: sigma is .* must be real"):
+        la.eigsh(poisson(3), 2, sigma=np.complex128(1 + 1j))
+    with pytest.raises(ValueError, match=r"minres: shift is .* must be real"):
+        la.minres(poisson(3), np.ones(9), shift=np.complex128(1j))
+
+
+@hardware
 @pytest.mark.parametrize("solve", [la.eigsh, la.eigs])
 @pytest.mark.wide
 def test_failures_are_reported(device, solve):

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from numrpy import dtypes as dt
+from numrpy.core.device import Device
 from numrpy.core.tensor import Tensor
 from numrpy.errors import InvalidValueError
 from numrpy.linalg.arguments import one_of
 from numrpy.linalg.factorizations import lu_factor
 from numrpy.linalg.status import LinAlgError
 from numrpy.linalg.systems import lu_solve
+from numrpy.linalg.vector_norms import vector_norm
 from numrpy.ops import polar, reductions
 from numrpy.ops.creation import arange, empty
-from numrpy.ops.elementary import sqrt
+from numrpy.ops.elementary import sin, sqrt
 from numrpy.ops.gather import take
 from numrpy.ops.inspection import finfo, result_type
 from numrpy.ops.selection import minimum, where
@@ -33,6 +35,7 @@ from numrpy.sparse.linalg.problem import (
     count_of,
     device_of,
     may_capture,
+    real_of,
     square_operator,
     tolerance_of,
     vector_of,
@@ -40,6 +43,7 @@ from numrpy.sparse.linalg.problem import (
 )
 from numrpy.sparse.linalg.restarted import gmres
 from numrpy.sparse.linalg.ritz import GeneralRitz, Ritz, hermitian_ritz
+from numrpy.sparse.linalg.vectors import length
 
 __all__ = ["eigs", "eigsh"]
 
@@ -59,6 +63,12 @@ _COMPLEX_RANKS = BY_MAGNITUDE | {
     "SI": lambda x: x.imag,
 }
 _REAL_RANKS = _COMPLEX_RANKS | {"LI": lambda x: -abs(x.imag), "SI": lambda x: abs(x.imag)}
+
+
+def gain_of(apply: Apply, size: int, dtype: dt.DType, device: Device) -> Tensor:
+    """A rough norm of an operator, from one product."""
+    probe = sin(arange(1, size + 1, device=device).astype(dtype))
+    return length(apply(probe)) / length(probe)  # type: ignore[no-any-return]
 
 
 class Pencil:
@@ -215,7 +225,7 @@ def eigsh(
     pencil = Pencil("eigsh", (A, M, Minv, OPinv), sigma, v0, tol)
     rank = _HERMITIAN_RANKS[one_of("eigsh", "which", which, tuple(_HERMITIAN_RANKS))]
     mode = one_of("eigsh", "mode", mode, ("normal", "buckling", "cayley"))
-    shift = None if sigma is None else float(sigma)
+    shift = None if sigma is None else real_of("eigsh", "sigma", sigma)
     if mode != "normal" and not shift:
         raise InvalidValueError(f"eigsh: mode {mode!r} needs a sigma other than 0")
     metric = pencil.A if mode == "buckling" else pencil.M
@@ -246,6 +256,20 @@ def _times(operator: LinearOperator | None, vectors: Tensor, is_real: bool) -> T
     if is_real:
         return polar.complex(operator.matmat(vectors.real), operator.matmat(vectors.imag))
     return operator.matmat(vectors)
+
+
+def _require_eigenpairs(pencil: Pencil, values: Tensor, vectors: Tensor) -> None:
+    """One part of a complex inverse can give two eigenvalues one image, and mix their vectors."""
+    images = _times(pencil.M, vectors, is_real=True) * values
+    errors = vector_norm(_times(pencil.A, vectors, is_real=True) - images, axis=0)
+    gain = gain_of(pencil.A.matvec, pencil.size, pencil.dtype, pencil.device)
+    sizes = gain * vector_norm(vectors, axis=0) + vector_norm(images, axis=0)
+    allowed = max(10 * pencil.tol, float(finfo(pencil.dtype).eps) ** (1 / 3))
+    if (errors > allowed * sizes).any().item():
+        raise ArpackError(
+            "eigs: for a real A, this complex sigma and OPpart cannot tell two eigenvalues apart; "
+            "make A complex, or move sigma"
+        )
 
 
 def eigs(
@@ -307,4 +331,6 @@ def eigs(
     pairs = pencil.solve(
         (operator, None), (k, ncv, maxiter), rng, GeneralRitz(), rank, finish, callback
     )
+    if takes_part:
+        _require_eigenpairs(pencil, *pairs)
     return pairs if return_eigenvectors else pairs[0]

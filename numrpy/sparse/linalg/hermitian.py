@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from numrpy.core.tensor import TensorLike
 from numrpy.errors import InvalidValueError
 from numrpy.sparse.linalg.bare import State, bare, quietly
-from numrpy.sparse.linalg.problem import Callback, Solution, System
+from numrpy.sparse.linalg.problem import Callback, Solution, System, real_of
 from numrpy.sparse.linalg.vectors import (
     Repeated,
     epsilon,
@@ -145,7 +145,8 @@ def minres(
     >>> x.round(3).tolist(), info
     ([1.0, 2.0], 0)
     """
-    system = System("minres", A, b, x0, (rtol, 0, maxiter), callback, M, shift=float(shift))
+    shift = real_of("minres", "shift", shift)
+    system = System("minres", A, b, x0, (rtol, 0, maxiter), callback, M, shift=shift)
     if system.outcome:
         return system.outcome
     r = system.first_residual.copy()

@@ -43,6 +43,13 @@ def tolerance_of(op: str, name: str, value: Any) -> float:
     return float(number)
 
 
+def real_of(op: str, name: str, value: Any) -> float:
+    """`float` would drop the imaginary part of a NumPy scalar."""
+    if (number := complex(value)).imag:
+        raise InvalidValueError(f"{op}: {name} is {number}; it must be real")
+    return number.real
+
+
 def callback_of(op: str, callback: Callback) -> Callback:
     if callback is not None and not callable(callback):
         raise InvalidTypeError(f"{op}: callback must be a function, not {callback!r}")

@@ -7,12 +7,11 @@ from numrpy.errors import InvalidValueError
 from numrpy.linalg.arguments import one_of
 from numrpy.linalg.factorizations import qr
 from numrpy.linalg.singular import svd, svdvals
-from numrpy.ops.creation import arange
-from numrpy.ops.elementary import sin, sqrt
+from numrpy.ops.elementary import sqrt
 from numrpy.ops.selection import where
 from numrpy.ops.sorting import sort
 from numrpy.sparse.linalg.bare import as_tensor, bare
-from numrpy.sparse.linalg.eigen import BY_MAGNITUDE, Pencil
+from numrpy.sparse.linalg.eigen import BY_MAGNITUDE, Pencil, gain_of
 from numrpy.sparse.linalg.operators import Functions, as_operator, conj
 from numrpy.sparse.linalg.problem import (
     Callback,
@@ -23,7 +22,6 @@ from numrpy.sparse.linalg.problem import (
     working_dtype,
 )
 from numrpy.sparse.linalg.ritz import hermitian_ritz
-from numrpy.sparse.linalg.vectors import length
 
 __all__ = ["svds"]
 
@@ -70,8 +68,7 @@ def svds(
     forward, backward = (each._state_product_in(dtype, device) for each in (tall, wide))
     size = tall.shape[1]
     # Squares of the singular values might leave the dtype's range, so one product scales them.
-    probe = sin(arange(1, size + 1, device=device).astype(dtype))
-    gain = length(as_tensor(forward(bare(probe)))) / length(probe)
+    gain = gain_of(lambda x: as_tensor(forward(bare(x))), size, dtype, device)
     factor = where(gain > 0, 1 / gain, 1)
     scale = bare(factor)
 
