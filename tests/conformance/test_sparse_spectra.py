@@ -166,6 +166,37 @@ def test_a_shift_beside_one_eigenvalue_costs_the_others_no_digits(device, rng, k
     check_pairs(a, nearest, np.array([lowest]), 100 * eps, m)
 
 
+@hardware
+@pytest.mark.parametrize(("which", "side"), [("LA", 1), ("SA", -1)])
+@pytest.mark.wide
+def test_a_shift_just_past_an_unwanted_eigenvalue_of_a_pencil(device, rng, which, side):
+    a, m = (system(x, rng, "float64", hermitian=True, size=16)[0] for x in ("random", "pde"))
+    every = scipy.linalg.eigvalsh(a.toarray(), m.toarray())
+    pairs = la.eigsh(a, 2, m, sigma=every[8] + side * 1e-12, which=which)
+    gram = check_pairs(a, pairs, every[[8 + side, 8 + 2 * side]], 1e-13, m)
+    np.testing.assert_allclose(gram, np.eye(2), atol=1e-13)
+
+
+@hardware
+@pytest.mark.parametrize("offset", [1e-8, -1e-11])
+@pytest.mark.wide
+def test_a_shift_beside_a_repeated_eigenvalue(device, offset):
+    a = poisson(7)
+    every = np.linalg.eigvalsh(a.toarray())
+    for value in every[[1, 13]]:
+        expected = every[np.argsort(abs(every - value - offset))[:3]]
+        check_pairs(a, la.eigsh(a, 3, sigma=value + offset), expected, 1e-13)
+
+
+@hardware
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_the_copies_of_an_eigenvalue_get_independent_vectors(device, dtype):
+    a = sp.diags_array([1.0, 2, 3] * 8).astype(dtype)
+    pairs = la.eigs(a, 8)
+    gram = check_pairs(a, pairs, np.full(8, 3), limit_for(dtype))
+    assert np.linalg.cond(gram) < 10
+
+
 def with_conjugates(values):
     """Which of a pair comes last is not settled."""
     return values.real + 1j * abs(values.imag)

@@ -18,7 +18,7 @@ import numpy as np
 from numrpy import dtypes as dt
 from numrpy.core.tensor import Tensor
 from numrpy.errors import NumrpyError
-from numrpy.linalg.eigen import eig, eigh
+from numrpy.linalg.eigen import eigh
 from numrpy.ops import polar
 from numrpy.ops.creation import empty, zeros
 from numrpy.ops.diagonals import diag
@@ -32,7 +32,7 @@ from numrpy.ops.sorting import argsort
 from numrpy.sparse.linalg.bare import State, as_tensor, bare, either, on_state, quietly
 from numrpy.sparse.linalg.deflation import Deflation, first_gap
 from numrpy.sparse.linalg.operators import Apply, conj
-from numrpy.sparse.linalg.ritz import Ritz
+from numrpy.sparse.linalg.ritz import Ritz, leading_pairs
 from numrpy.sparse.linalg.vectors import (
     Repeated,
     epsilon,
@@ -85,6 +85,7 @@ class Arnoldi:
     may_capture: bool
     ritz_of: Callable[[Tensor, Apply], Ritz]
     is_inverse: bool  # so that a large eigenvalue is no reason for the others to be inexact
+    purifies: bool  # whether a product removes what lies in the metric's null space
     locked: Tensor  # orthonormal rows that span an invariant subspace, which the search avoids
 
     @quietly
@@ -160,11 +161,13 @@ class Arnoldi:
         return kept
 
     def _sharpened(self, values: Tensor, vectors: Tensor) -> Tensor:
-        """Rounding gives a huge complex Hermitian inverse's value a phase, which Lanczos ignores.
+        """A Hermitian inverse's eigenvectors, mended by one more product, and put in the basis.
 
-        One more product mends the eigenvectors. They also become the first rows of the basis.
+        Rounding leaves it not quite Hermitian among its huge values, which Lanczos ignores. And a
+        singular metric is blind to errors in its null space. The product magnifies the errors along
+        the vectors of larger values, so those go first, and are taken out.
         """
-        if values.dtype in dt.COMPLEX or vectors.dtype not in dt.COMPLEX:
+        if values.dtype in dt.COMPLEX:
             return vectors
         order = argsort(-abs(values))
         for row, vector in enumerate(take(vectors.T, order, axis=0)):
@@ -254,18 +257,19 @@ class Arnoldi:
                 self._start_at(0, weights @ self._basis[:-1])
                 kept, h[...], self._drift[...] = 0, 0, 0
         values, vectors = self._pairs(ritz, count)
-        if finished and sound:
-            vectors = self._lifted(vectors)
-            are_large = large and not is_wanted_below
-            return Found(values, self._sharpened(values, vectors) if are_large else vectors, True)
-        limit = maximum(tol * abs(values), 4 * eps * magnitudes.max())
-        good = flatnonzero((abs(h[-1, -1] * vectors[-1]) <= limit) & is_sound)
-        return Found(take(values, good), self._lifted(take(vectors, good, axis=1)), False)
+        if not (finished and sound):
+            limit = maximum(tol * abs(values), 4 * eps * magnitudes.max())
+            good = flatnonzero((abs(h[-1, -1] * vectors[-1]) <= limit) & is_sound)
+            values, vectors = take(values, good), take(vectors, good, axis=1)
+        vectors = self._lifted(vectors)
+        if self.purifies or (large and not is_wanted_below):
+            vectors = self._sharpened(values, vectors)
+        return Found(values, vectors, finished and sound)
 
     def _pairs(self, ritz: Ritz, count: int) -> tuple[Tensor, Tensor]:
         if ritz.triangle.ndim == 1:
             return ritz.triangle[:count], ritz.vectors[:, :count]
-        values, vectors = eig(ritz.triangle[:count, :count])
+        values, vectors = leading_pairs(ritz, count)
         return values, ritz.vectors[:, :count] @ vectors
 
     def _lifted(self, vectors: Tensor) -> Tensor:

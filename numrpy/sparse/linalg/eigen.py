@@ -20,7 +20,7 @@ from numrpy.ops.creation import arange, empty
 from numrpy.ops.elementary import sin, sqrt
 from numrpy.ops.gather import take
 from numrpy.ops.inspection import finfo, result_type
-from numrpy.ops.selection import minimum, where
+from numrpy.ops.selection import minimum
 from numrpy.ops.sorting import argsort
 from numrpy.ops.views import imag, real
 from numrpy.random.generator import default_rng
@@ -146,6 +146,8 @@ class Pencil:
         rank: Apply,
         finish: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]],
         callback: Callback,
+        *,
+        purifies: bool = False,
     ) -> tuple[Tensor, Tensor]:
         """`operators` are the one to iterate and the metric. `finish` undoes the transformation."""
         op, size, watch = self.op, self.size, callback_of(self.op, callback)
@@ -168,7 +170,9 @@ class Pencil:
         metric = operators[1] and operators[1]._product_in(self.dtype)
         captures = may_capture(self.device, *operators)
         none = empty((0, size), self.dtype, device=self.device)
-        arnoldi = Arnoldi(op, operator, metric, draw, captures, ritz_of, self._is_inverse, none)
+        arnoldi = Arnoldi(
+            op, operator, metric, draw, captures, ritz_of, self._is_inverse, purifies, none
+        )
         start = draw() if self.v0 is None else self.v0.astype(self.dtype)
         report = None if watch is None else lambda *pairs: watch(finish(*pairs)[0])
         found = arnoldi.solve(start, Search(count, width, maxiter, self.tol, rank, report))
@@ -181,16 +185,6 @@ class Pencil:
                 vectors,
             )
         return values, vectors
-
-
-def _purified(operator: LinearOperator, m: LinearOperator, values: Tensor, x: Tensor) -> Tensor:
-    """A singular M is blind to errors in its null space, and one more product removes them.
-
-    That magnifies the errors along the eigenvectors of larger values, which are then taken out.
-    """
-    pure = operator.matmat(x).astype(x.dtype, copy=False) / values
-    overlaps = conj(m.matmat(x).astype(x.dtype, copy=False).T) @ pure
-    return pure - pure @ where(abs(values)[:, None] > abs(values), overlaps, 0)
 
 
 def eigsh(
@@ -234,8 +228,6 @@ def eigsh(
         operator = operator**0 + operator * (2 * shift)  # type: ignore[operator]
 
     def finish(values: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        if shift is not None and pencil.M and mode == "normal":
-            vectors = _purified(operator, pencil.M, values, vectors)
         if shift is not None and mode == "normal":
             values = shift + 1 / values
         elif shift is not None:
@@ -243,8 +235,9 @@ def eigsh(
         order = argsort(values)
         return take(values, order), take(vectors, order, axis=1)
 
+    sizes, purifies = (k, ncv, maxiter), shift is not None and bool(pencil.M) and mode == "normal"
     pairs = pencil.solve(
-        (operator, metric), (k, ncv, maxiter), rng, hermitian_ritz, rank, finish, callback
+        (operator, metric), sizes, rng, hermitian_ritz, rank, finish, callback, purifies=purifies
     )
     return pairs if return_eigenvectors else pairs[0]
 

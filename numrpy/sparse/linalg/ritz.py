@@ -11,7 +11,7 @@ from numrpy.core.spec import Spec
 from numrpy.core.tensor import Tensor
 from numrpy.graph.capture import supports_capture
 from numrpy.linalg.arguments import fresh
-from numrpy.linalg.eigen import eigh
+from numrpy.linalg.eigen import eig, eigh
 from numrpy.linalg.schur_forms import complex_form, schur, spread
 from numrpy.ops.creation import arange, empty_like
 from numrpy.ops.diagonals import diag, triu
@@ -24,7 +24,7 @@ from numrpy.ops.sorting import argsort
 from numrpy.sparse.linalg.bare import as_tensor, bare, either
 from numrpy.sparse.linalg.operators import Apply, conj
 from numrpy.sparse.linalg.problem import store
-from numrpy.sparse.linalg.vectors import Repeated, inverse
+from numrpy.sparse.linalg.vectors import Repeated, epsilon, inverse
 
 __all__: list[str] = []
 
@@ -44,6 +44,19 @@ def hermitian_ritz(h: Tensor, rank: Apply) -> Ritz:
     values, vectors = eigh(h, UPLO="L")
     order = argsort(rank(values))
     return Ritz(take(values, order), take(vectors, order, axis=1))
+
+
+def leading_pairs(ritz: Ritz, count: int) -> tuple[Tensor, Tensor]:
+    """The eigenvalues and unit eigenvectors of the triangle's first `count` rows.
+
+    The rounding errors above two equal values would make their vectors parallel. So copies are
+    moved apart by as much, and their values are moved back afterwards.
+    """
+    diagonal, noise = ritz.values[:count], 8 * epsilon(ritz.values) * abs(ritz.values).max()
+    earlier_copies = triu(abs(diagonal[:, None] - diagonal) <= noise, 1).sum(axis=0)
+    shifts = 2 * noise * earlier_copies.astype(noise.dtype)
+    values, vectors = eig(ritz.triangle[:count, :count] + diag(shifts))
+    return values - shifts @ abs(vectors) ** 2, vectors
 
 
 def _swapped(t: Tensor, z: Tensor, swaps: Tensor) -> tuple[Tensor, Tensor]:
