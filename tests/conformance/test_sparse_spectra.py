@@ -178,14 +178,25 @@ def test_a_shift_just_past_an_unwanted_eigenvalue_of_a_pencil(device, rng, which
 
 
 @hardware
-@pytest.mark.parametrize("offset", [1e-8, -1e-11])
+@pytest.mark.parametrize("offset", [1e-5, 1e-8, -1e-11])
 @pytest.mark.wide
 def test_a_shift_beside_a_repeated_eigenvalue(device, offset):
     a = poisson(7)
     every = np.linalg.eigvalsh(a.toarray())
-    for value in every[[1, 13]]:
+    for value in every[[1, 13, 24]]:  # the last has seven copies
         expected = every[np.argsort(abs(every - value - offset))[:3]]
         check_pairs(a, la.eigsh(a, 3, sigma=value + offset), expected, 1e-13)
+
+
+@hardware
+@pytest.mark.wide
+def test_an_inverse_that_is_hermitian_only_to_its_own_error(device, rng):
+    beam, exact = poisson(300, 1) @ poisson(300, 1), 2 * np.sin(np.arange(1, 10) * np.pi / 602)
+    check_pairs(beam, la.eigsh(beam, 9, sigma=0), exact**4, 1e-14)
+    a = poisson(8)
+    inverse = np.linalg.inv(a.toarray()) + 1e-9 * rng.standard_normal(a.shape)
+    pairs = la.eigsh(a, 6, sigma=0, OPinv=inverse, ncv=13, maxiter=60)
+    check_pairs(a, pairs, np.linalg.eigvalsh(a.toarray())[:6], 1e-7)
 
 
 @hardware

@@ -85,7 +85,7 @@ class Arnoldi:
     may_capture: bool
     ritz_of: Callable[[Tensor, Apply], Ritz]
     is_inverse: bool  # so that a large eigenvalue is no reason for the others to be inexact
-    purifies: bool  # whether a product removes what lies in the metric's null space
+    sharpens: bool  # whether the eigenvectors always get one more product
     locked: Tensor  # orthonormal rows that span an invariant subspace, which the search avoids
 
     @quietly
@@ -163,9 +163,9 @@ class Arnoldi:
     def _sharpened(self, values: Tensor, vectors: Tensor) -> Tensor:
         """A Hermitian inverse's eigenvectors, mended by one more product, and put in the basis.
 
-        Rounding leaves it not quite Hermitian among its huge values, which Lanczos ignores. And a
-        singular metric is blind to errors in its null space. The product magnifies the errors along
-        the vectors of larger values, so those go first, and are taken out.
+        Rounding leaves it not quite Hermitian, which Lanczos ignores. And a singular metric is
+        blind to errors in its null space. The product magnifies the errors along the vectors of
+        larger values, so those go first, and are taken out.
         """
         if values.dtype in dt.COMPLEX:
             return vectors
@@ -199,6 +199,16 @@ class Arnoldi:
         )
         return Found(*merged(found.values, found.vectors), found.is_complete)
 
+    def _accuracy(self, ritz: Ritz, tol: float) -> tuple[Tensor, Tensor | float]:
+        """Whether the last restart kept an invariant subspace, and the relative residual to ask.
+
+        A solve is Hermitian only to its own error, which shows as drift, and no search gets below.
+        """
+        eps = epsilon(self._h)
+        if ritz.triangle.ndim == 1 and (self.is_inverse or self.metric):
+            return self._drift <= max(tol, eps**0.25), maximum(self._drift, tol)
+        return self._drift <= max(tol, 100 * math.sqrt(self._h.shape[1]) * eps), tol
+
     def solve(self, start: Tensor, search: Search) -> Found:
         (count, width, maxiter, tol, rank, report), eps = search, epsilon(start)
         skipped, space = len(self.locked), start.size - len(self.locked)
@@ -217,12 +227,12 @@ class Arnoldi:
             ritz = self.ritz_of(h[:-1], rank)
             # A residual below the rounding errors of the products cannot be told from 0.
             magnitudes, residuals = abs(ritz.values), abs(h[-1, -1] * ritz.vectors[-1])
-            is_done = residuals <= maximum(tol * magnitudes, 4 * eps * magnitudes.max())
-            is_sound = self._drift <= max(tol, 100 * math.sqrt(width) * eps)
+            is_sound, share = self._accuracy(ritz, tol)
+            is_done = residuals <= maximum(share * magnitudes, 4 * eps * magnitudes.max())
             splits = is_sound & False if ritz.ends_pair is None else ritz.ends_pair[half]
             flags = [is_done[:count].all() | (width == space), is_sound, splits]
             best = take(magnitudes, argsort(magnitudes[:count]))
-            noise = maximum(tol * best, 100 * eps * magnitudes.max())
+            noise = maximum(share * best, 100 * eps * magnitudes.max())
             flags.append(is_sound & False if found is None else (abs(best - found) <= noise).all())
             if self.is_inverse and width > 1:
                 flags += first_gap(magnitudes, count, tol / eps)
@@ -258,11 +268,11 @@ class Arnoldi:
                 kept, h[...], self._drift[...] = 0, 0, 0
         values, vectors = self._pairs(ritz, count)
         if not (finished and sound):
-            limit = maximum(tol * abs(values), 4 * eps * magnitudes.max())
+            limit = maximum(share * abs(values), 4 * eps * magnitudes.max())
             good = flatnonzero((abs(h[-1, -1] * vectors[-1]) <= limit) & is_sound)
             values, vectors = take(values, good), take(vectors, good, axis=1)
         vectors = self._lifted(vectors)
-        if self.purifies or (large and not is_wanted_below):
+        if self.sharpens or (large and not is_wanted_below):
             vectors = self._sharpened(values, vectors)
         return Found(values, vectors, finished and sound)
 

@@ -147,7 +147,7 @@ class Pencil:
         finish: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]],
         callback: Callback,
         *,
-        purifies: bool = False,
+        sharpens: bool = False,
     ) -> tuple[Tensor, Tensor]:
         """`operators` are the one to iterate and the metric. `finish` undoes the transformation."""
         op, size, watch = self.op, self.size, callback_of(self.op, callback)
@@ -171,7 +171,7 @@ class Pencil:
         captures = may_capture(self.device, *operators)
         none = empty((0, size), self.dtype, device=self.device)
         arnoldi = Arnoldi(
-            op, operator, metric, draw, captures, ritz_of, self._is_inverse, purifies, none
+            op, operator, metric, draw, captures, ritz_of, self._is_inverse, sharpens, none
         )
         start = draw() if self.v0 is None else self.v0.astype(self.dtype)
         report = None if watch is None else lambda *pairs: watch(finish(*pairs)[0])
@@ -235,9 +235,11 @@ def eigsh(
         order = argsort(values)
         return take(values, order), take(vectors, order, axis=1)
 
-    sizes, purifies = (k, ncv, maxiter), shift is not None and bool(pencil.M) and mode == "normal"
+    # The last product is safe where every larger value is wanted too, and needed for a singular M.
+    sharpens = shift is not None and (which == "LM" or (bool(pencil.M) and mode == "normal"))
+    sizes = k, ncv, maxiter
     pairs = pencil.solve(
-        (operator, metric), sizes, rng, hermitian_ritz, rank, finish, callback, purifies=purifies
+        (operator, metric), sizes, rng, hermitian_ritz, rank, finish, callback, sharpens=sharpens
     )
     return pairs if return_eigenvectors else pairs[0]
 
