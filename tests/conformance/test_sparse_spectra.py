@@ -166,6 +166,48 @@ def test_a_shift_beside_one_eigenvalue_costs_the_others_no_digits(device, rng, k
     check_pairs(a, nearest, np.array([lowest]), 100 * eps, m)
 
 
+@hardware
+@pytest.mark.parametrize(("which", "side"), [("LA", 1), ("SA", -1)])
+@pytest.mark.wide
+def test_a_shift_just_past_an_unwanted_eigenvalue_of_a_pencil(device, rng, which, side):
+    a, m = (system(x, rng, "float64", hermitian=True, size=16)[0] for x in ("random", "pde"))
+    every = scipy.linalg.eigvalsh(a.toarray(), m.toarray())
+    pairs = la.eigsh(a, 2, m, sigma=every[8] + side * 1e-12, which=which)
+    gram = check_pairs(a, pairs, every[[8 + side, 8 + 2 * side]], 1e-13, m)
+    np.testing.assert_allclose(gram, np.eye(2), atol=1e-13)
+
+
+@hardware
+@pytest.mark.parametrize("offset", [1e-5, 1e-8, -1e-11])
+@pytest.mark.wide
+def test_a_shift_beside_a_repeated_eigenvalue(device, offset):
+    a = poisson(7)
+    every = np.linalg.eigvalsh(a.toarray())
+    for value in every[[1, 13, 24]]:  # the last has seven copies
+        expected = every[np.argsort(abs(every - value - offset))[:3]]
+        check_pairs(a, la.eigsh(a, 3, sigma=value + offset), expected, 1e-13)
+
+
+@hardware
+@pytest.mark.wide
+def test_an_inverse_that_is_hermitian_only_to_its_own_error(device, rng):
+    beam, exact = poisson(300, 1) @ poisson(300, 1), 2 * np.sin(np.arange(1, 10) * np.pi / 602)
+    check_pairs(beam, la.eigsh(beam, 9, sigma=0), exact**4, 1e-14)
+    a = poisson(8)
+    inverse = np.linalg.inv(a.toarray()) + 1e-9 * rng.standard_normal(a.shape)
+    pairs = la.eigsh(a, 6, sigma=0, OPinv=inverse, ncv=13, maxiter=60)
+    check_pairs(a, pairs, np.linalg.eigvalsh(a.toarray())[:6], 1e-7)
+
+
+@hardware
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_the_copies_of_an_eigenvalue_get_independent_vectors(device, dtype):
+    a = sp.diags_array([1.0, 2, 3] * 8).astype(dtype)
+    pairs = la.eigs(a, 8)
+    gram = check_pairs(a, pairs, np.full(8, 3), limit_for(dtype))
+    assert np.linalg.cond(gram) < 10
+
+
 def with_conjugates(values):
     """Which of a pair comes last is not settled."""
     return values.real + 1j * abs(values.imag)
@@ -214,6 +256,23 @@ def test_eigs_chooses_as_scipy(device, rng, dtype, settings):
     check_pairs(a, pairs, pairs[0].numpy(), 1e-11, m)
     got, expected = (np.sort(with_conjugates(x).round(7)) for x in (pairs[0].numpy(), expected))
     np.testing.assert_allclose(got, expected, atol=1e-6)
+
+
+@hardware
+@pytest.mark.wide
+def test_a_complex_shift_that_confuses_two_eigenvalues_raises(device):
+    """The real part of `1 / (λ - sigma)` is 0.2 for both 11 and 14."""
+    a = sp.diags_array([11.0, 14.0, *range(30, 40)])
+    with pytest.raises(la.ArpackError, match="make A complex"):
+        la.eigs(a, 2, sigma=10 + 2j)
+    np.testing.assert_allclose(np.sort(la.eigs(a + 0j * a, 2, sigma=10 + 2j)[0].numpy()), [11, 14])
+
+
+def test_a_hermitian_matrix_takes_no_complex_shift():
+    with pytest.raises(ValueError, match=r"eigsh: sigma is .* must be real"):
+        la.eigsh(poisson(3), 2, sigma=np.complex128(1 + 1j))
+    with pytest.raises(ValueError, match=r"minres: shift is .* must be real"):
+        la.minres(poisson(3), np.ones(9), shift=np.complex128(1j))
 
 
 @hardware
