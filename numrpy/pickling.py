@@ -1,8 +1,10 @@
-"""Pickles of tensors, whose format docs/from_numpy.md describes.
+"""Pickles of tensors and devices, whose formats docs/from_numpy.md describes.
 
-Stored pickles name `numrpy.pickling.restore`, so it must never move, and must read every version.
+Stored pickles name `restore` and `restore_device` in this module, so those must never move, and
+must read every version.
 """
 
+import copyreg
 import math
 import warnings
 from collections.abc import Callable
@@ -12,7 +14,7 @@ import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy import layout
-from numrpy.core.device import runtime_of
+from numrpy.core.device import Device, runtime_of
 from numrpy.core.tensor import Tensor
 from numrpy.errors import DeviceUnavailableError, FormatError, UnsupportedDTypeError
 from numrpy.ops.buffers import frombuffer
@@ -49,3 +51,12 @@ def restore(version: int, *fields: Any) -> Tensor:
         warnings.warn(f"a tensor from {device} is loaded on the CPU: {error}", stacklevel=2)
         return x
     return x.on(device)
+
+
+def restore_device(version: int, *fields: Any) -> Device:
+    if version != VERSION:
+        raise FormatError(f"pickle: the device has format version {version}; upgrade numrpy")
+    return Device(*fields)
+
+
+copyreg.pickle(Device, lambda device: (restore_device, (VERSION, device.backend, device.index)))

@@ -114,6 +114,15 @@ def test_the_stored_pickle_loads():
         x.fill(0)  # it owns its memory
 
 
+def test_a_device_is_pickled_as_it_is_stored():
+    stored = (Path(__file__).parents[1] / "samples" / "devices_v1.pickle").read_bytes()
+    devices = pickle.loads(stored)
+    assert list(map(repr, devices)) == ["device('cpu')", "device('cuda:7')", "device('webgpu')"]
+    assert pickle.dumps(devices, protocol=4) == stored
+    with pytest.raises(nr.FormatError, match="upgrade"):
+        nr.pickling.restore_device(2, "cpu", 0)
+
+
 def test_pickles_from_elsewhere():
     restore, (version, *fields) = nr.ones(1, device="cpu").__reduce__()
     with pytest.raises(nr.FormatError, match="upgrade"):
