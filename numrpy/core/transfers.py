@@ -1,6 +1,7 @@
 """Taking values from the host into a tensor, and guarding the way back."""
 
-from collections.abc import Iterator
+import array as typed_array
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -24,6 +25,8 @@ from numrpy.errors import (
 __all__ = ["forbid_transfers"]
 
 _forbidden: ContextVar[bool] = ContextVar("transfers_forbidden", default=False)
+_FLOAT_TYPES = (float, np.floating)
+_TYPED = (np.generic, typed_array.array, bytearray, memoryview)  # each has a dtype of its own
 
 
 @contextmanager
@@ -81,20 +84,32 @@ def _integers_as(op: str, values: Any, dtype: DType) -> Array:
 
 def _each_as_integer(op: str, items: Array, dtype: DType) -> Array:
     """Integers exactly, and the floats among them by the cast."""
-    floats = np.reshape([isinstance(item, float) for item in items.flat], items.shape)
+    floats = np.reshape([isinstance(item, _FLOAT_TYPES) for item in items.flat], items.shape)
     array = _integers_as(op, [int(item) for item in np.where(floats, 0, items).flat], dtype)
     array[floats.ravel()] = host_cast.cast(items[floats].astype(dt.float64), dtype)
     return array.reshape(items.shape)
+
+
+def _may_hide_integers(array: Array, dtype: DType | None) -> bool:
+    """NumPy turns integers that share no dtype, or stand beside floats, into objects or floats.
+
+    That matters where a float cannot hold them, or where `dtype` cannot and would clamp a float.
+    """
+    if array.dtype != dt.float64:
+        return bool(array.dtype == object)
+    suspect = np.abs(array) >= 2**53
+    if dtype in dt.INTEGERS:
+        suspect |= (array < np.iinfo(dtype).min) | (array > np.iinfo(dtype).max)
+    return bool(suspect.any())
 
 
 def _from_python(
     op: str, values: Any, array: Array, dtype: DType | None, runtime: Runtime
 ) -> Array:
     """Give Python's numbers, which have no width of their own, the one wanted."""
-    if array.dtype == object or (array.dtype == dt.float64 and (np.abs(array) >= 2**53).any()):
-        # NumPy turns integers that share no dtype, or stand beside floats, into objects or floats.
+    if _may_hide_integers(array, dtype):
         items = np.asarray(values, dtype=object)
-        if all(isinstance(item, int | float | np.integer) for item in items.flat):
+        if all(isinstance(item, (int, np.integer, *_FLOAT_TYPES)) for item in items.flat):
             if dtype in dt.INTEGERS:
                 return _each_as_integer(op, items, dtype)
             if dtype is None and all(isinstance(item, int) for item in items.flat):
@@ -117,7 +132,7 @@ def host_array(op: str, values: Any, dtype: DType | None, runtime: Runtime) -> A
         array = np.asarray(values)
     except ValueError as error:
         raise ShapeError(f"{op}: rows must all have one length ({error})") from None
-    if type(values) in dt.PYTHON_KINDS or isinstance(values, list | tuple | range):
+    if isinstance(values, int | float | complex | Sequence) and not isinstance(values, _TYPED):
         typed = {item.dtype for item in items if isinstance(item, np.ndarray | np.generic)}
         if len(typed) > 1 and array.dtype in dt.NARROW_FLOATS:  # ml_dtypes promotes with loss
             array = np.asarray(values, dt.promote(dt.as_dtype(op, each) for each in typed))

@@ -1,6 +1,8 @@
 """The less usual arguments of a NumPy user: nested lists, wide destinations, odd bounds."""
 
 import copy
+from collections import deque
+from http import HTTPStatus
 
 import numpy as np
 import pytest
@@ -51,6 +53,22 @@ def test_lists_lose_nothing_on_their_way_in(device):
         nr.asarray([np.uint64(big), -1], dtype=nr.uint64)
     with pytest.raises(ValueError, match="mask"):
         nr.asarray([np.ma.masked_array([1, 2], [0, 1])])
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [[300, 1.5], [[0.5], [-1]], [300, np.float32(1.5)], deque([300, 1]), HTTPStatus.NOT_FOUND],
+    ids=str,
+)
+def test_an_integer_that_does_not_fit_is_refused_in_any_company(numbers):
+    for library in (np, nr):
+        with pytest.raises(OverflowError, match="uint8"):
+            library.asarray(numbers, dtype=nr.uint8)
+
+
+def test_floats_beside_integers_saturate_and_other_sequences_lose_nothing():
+    assert nr.asarray([300.0, -0.5, 255], nr.uint8).tolist() == [255, 0, 255]
+    assert nr.asarray(deque([2**62 + 1, 1.0]), nr.int64, device="cpu").tolist() == [2**62 + 1, 1]
 
 
 def test_a_wider_destination_widens_the_sum(device):
