@@ -117,6 +117,23 @@ def test_100_000_ops_of_changing_shapes(gpu):
     _assert_flat(gpu, 10_000)
 
 
+def test_growing_sizes_leave_no_heap_of_idle_buffers(webgpu, monkeypatch):
+    """It counts wgpu's own buffers, since a cached bind group would keep one alive too."""
+    import wgpu
+
+    def buffers():
+        nr.synchronize()
+        return wgpu.diagnostics.wgpu_native_counts.get_dict()["Buffer"]["count"]
+
+    gc.collect()
+    spare = max(nr.memory_stats()["bytes_in_use"], 1 << 20)
+    monkeypatch.setattr("numrpy.backends.webgpu.memory._SPARE_BYTES", spare)
+    before = buffers()
+    for step in range(16, 32):  # none can reuse the last one's buffer
+        assert nr.full(spare // 64 * step, step, dtype=nr.int32)[-1:].tolist() == [step]
+    assert buffers() <= before + 2
+
+
 def test_eight_threads_plan_upload_write_and_read_at_once(device):
     shared, start = nr.zeros((8, 64), dtype=nr.int32), threading.Barrier(8)
 

@@ -5,6 +5,7 @@ import pytest
 
 import numrpy as nr
 from numrpy.core.dispatch import clear_plans
+from tests.conformance import test_random_programs as programs
 from tests.support.compare import assert_same_bits
 
 LIMIT = 4096
@@ -40,6 +41,8 @@ def test_an_embedding_table_at_the_real_limit(webgpu):
     table[-1] = 2
     assert nr.nn.embedding([50256, 0], table).sum(axis=1).tolist() == [1536, 768]
     assert table[:, 0].sum().item() == 50258
+    table += 1
+    assert (table[:, :8] @ table[-8:, :8])[[0, -1], -1].tolist() == [34, 51]
 
 
 @pytest.mark.hardware
@@ -207,6 +210,14 @@ def test_inside_a_graph(x):
     rows = nr.asarray([74, 0, 40], dtype=nr.int32)
     graph = nr.capture(work, nr.zeros(SHAPE, dtype=nr.float32))
     assert_same_bits(graph(nr.asarray(x)), (x * x[-1])[[74, 0, 40]].sum(0) + x.sum())
+
+
+@pytest.mark.hardware
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_program(small_bindings, seed):
+    kinds = [kind for kind in programs.KINDS if kind not in (programs.scanned, programs.ordered)]
+    for got, expected in zip(*(programs.run(xp, seed, kinds) for xp in (nr, np)), strict=True):
+        assert_same_bits(got, expected)
 
 
 def test_other_ops_take_slices_and_name_the_limit(x):
