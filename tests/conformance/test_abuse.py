@@ -254,3 +254,35 @@ def test_exit_with_work_in_flight(gpu):
         print("queued")
     """
     assert run_python(code, NUMRPY_DEVICE=str(gpu)) == "queued\n"
+
+
+def test_exit_while_a_daemon_thread_reads(webgpu):
+    """Exit handlers are still served, and no read is under way once Python ends such threads."""
+    code = """
+        import atexit, os, sys, threading, time, numrpy as nr
+        served, waiting = threading.Event(), []
+        atexit.register(time.sleep, 0.02)  # into the next read
+        atexit.register(lambda: served.clear() or print(served.wait(60), flush=True))
+        x = nr.asarray([1])
+        import wgpu
+        wait = wgpu.GPUPromise.sync_wait
+
+        def slow_wait(promise):
+            waiting.append(promise)
+            time.sleep(0.05)
+            wait(promise)
+            waiting.pop()
+
+        def read():
+            while x.numpy().all():
+                served.set()
+
+        class Witness:
+            def __del__(self, write=os.write, waiting=waiting):
+                write(1, b"%d" % len(waiting))
+
+        wgpu.GPUPromise.sync_wait, sys.witness = slow_wait, Witness()
+        threading.Thread(target=read, daemon=True).start()
+        served.wait()
+    """
+    assert run_python(code, NUMRPY_DEVICE=str(webgpu)).split() == ["True", "0"]

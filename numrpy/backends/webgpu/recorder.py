@@ -6,6 +6,7 @@ from typing import Any
 from numrpy import layout
 from numrpy.backends.webgpu.adapters import fork_guard
 from numrpy.backends.webgpu.compiler import Pipeline
+from numrpy.backends.webgpu.exiting import lock_held_at_exit
 from numrpy.backends.webgpu.interrupts import uninterrupted
 from numrpy.backends.webgpu.windows import Window
 from numrpy.core.locks import lasting_lock
@@ -29,6 +30,7 @@ class Recorder:
 
     def __init__(self, device: Any) -> None:
         self.lock = lasting_lock()
+        self._mapping = lock_held_at_exit()  # never take `lock` inside it
         self._device = device
         self._uniforms = device.create_buffer(size=_PARAMETER_BYTES, usage="UNIFORM|COPY_DST")
         self._parameters = bytearray(_PARAMETER_BYTES)
@@ -122,7 +124,8 @@ class Recorder:
         """Whole words of a buffer, once what has been recorded is done."""
         if nbytes > _STAGING_BYTES:
             self._submit()
-            return self._device.queue.read_buffer(buffer, start, nbytes)
+            with self._mapping:
+                return self._device.queue.read_buffer(buffer, start, nbytes)
         # wgpu's own read makes a buffer and a submission, which is most of a small one's time.
         try:
             staging = self._idle_staging.pop()
@@ -130,7 +133,8 @@ class Recorder:
             fork_guard.check()
             staging = self._device.create_buffer(size=_STAGING_BYTES, usage="MAP_READ|COPY_DST")
         self._submit((buffer, start, staging, 0, nbytes))
-        staging.map_async("READ_NOSYNC", 0, nbytes).sync_wait()
+        with self._mapping:
+            staging.map_async("READ_NOSYNC", 0, nbytes).sync_wait()
         data = staging.read_mapped(0, nbytes)
         staging.unmap()
         self._idle_staging.append(staging)
