@@ -117,6 +117,23 @@ def test_100_000_ops_of_changing_shapes(gpu):
     _assert_flat(gpu, 10_000)
 
 
+def test_growing_sizes_leave_no_heap_of_idle_buffers(webgpu, monkeypatch):
+    """It counts wgpu's own buffers, since a cached bind group would keep one alive too."""
+    import wgpu
+
+    def buffers():
+        nr.synchronize()
+        return wgpu.diagnostics.wgpu_native_counts.get_dict()["Buffer"]["count"]
+
+    gc.collect()
+    spare = max(nr.memory_stats()["bytes_in_use"], 1 << 20)
+    monkeypatch.setattr("numrpy.backends.webgpu.memory._SPARE_BYTES", spare)
+    before = buffers()
+    for step in range(16, 32):  # none can reuse the last one's buffer
+        assert nr.full(spare // 64 * step, step, dtype=nr.int32)[-1:].tolist() == [step]
+    assert buffers() <= before + 2
+
+
 def test_eight_threads_plan_upload_write_and_read_at_once(device):
     shared, start = nr.zeros((8, 64), dtype=nr.int32), threading.Barrier(8)
 
@@ -237,3 +254,35 @@ def test_exit_with_work_in_flight(gpu):
         print("queued")
     """
     assert run_python(code, NUMRPY_DEVICE=str(gpu)) == "queued\n"
+
+
+def test_exit_while_a_daemon_thread_reads(webgpu):
+    """Exit handlers are still served, and no read is under way once Python ends such threads."""
+    code = """
+        import atexit, os, sys, threading, time, numrpy as nr
+        served, waiting = threading.Event(), []
+        atexit.register(time.sleep, 0.02)  # into the next read
+        atexit.register(lambda: served.clear() or print(served.wait(60), flush=True))
+        x = nr.asarray([1])
+        import wgpu
+        wait = wgpu.GPUPromise.sync_wait
+
+        def slow_wait(promise):
+            waiting.append(promise)
+            time.sleep(0.05)
+            wait(promise)
+            waiting.pop()
+
+        def read():
+            while x.numpy().all():
+                served.set()
+
+        class Witness:
+            def __del__(self, write=os.write, waiting=waiting):
+                write(1, b"%d" % len(waiting))
+
+        wgpu.GPUPromise.sync_wait, sys.witness = slow_wait, Witness()
+        threading.Thread(target=read, daemon=True).start()
+        served.wait()
+    """
+    assert run_python(code, NUMRPY_DEVICE=str(webgpu)).split() == ["True", "0"]
