@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from numrpy.core.device import DeviceLike, runtime_of
+from numrpy.core.uncopyable import Uncopyable
 from numrpy.errors import InvalidTypeError
 
 __all__ = ["Stream"]
 
 
-class Stream:
+class Stream(Uncopyable):
     """Inside `with Stream(device):`, this thread's work on that device goes to its own queue.
 
     Tensors may pass freely between streams: a stream waits by itself for another one that is

@@ -12,6 +12,7 @@ from numrpy.core.recording import Recording
 from numrpy.core.runtime import Runtime
 from numrpy.core.tensor import Tensor
 from numrpy.core.tracing import refuse_in_transform, revealed, untraced
+from numrpy.core.uncopyable import Uncopyable
 from numrpy.errors import (
     DeviceMismatchError,
     InvalidTypeError,
@@ -50,7 +51,7 @@ def _brief(value: Any) -> str:
     return f"a tensor of shape {value.shape}" if isinstance(value, Tensor) else f"{value!r:.80}"
 
 
-class Graph:
+class Graph(Uncopyable):
     """A captured function, from `capture`. One thread at a time may use it.
 
     `inputs` holds the arguments' own copies, and `outputs` the result, nested as the function's.

@@ -196,6 +196,8 @@ def getitem(x: Tensor, key: Any) -> Tensor:
 
 
 def setitem(x: Tensor, key: Any, value: Any) -> None:
+    if isinstance(value, int) and type(value) not in dt.PYTHON_KINDS:
+        value = int(value)  # an IntEnum would count as an int64, and wrap
     items = key if isinstance(key, tuple) else (key,)
     if (target := x if key is Ellipsis else _basic_view(x, items)) is None:
         if (axis := _lone_axis(x, items)) is None:

@@ -11,6 +11,7 @@ from numrpy.core.op import WithWorkspace
 from numrpy.core.spec import ALIGNMENT, Spec, make_spec
 from numrpy.core.stream import Stream
 from numrpy.core.tensor import Tensor
+from numrpy.core.uncopyable import Uncopyable
 from numrpy.core.writes import note_write
 from numrpy.dtypes import DType, DTypeLike
 from numrpy.errors import (
@@ -47,7 +48,7 @@ def _one_of(name: str, value: DTypeLike, allowed: tuple[DType, ...]) -> DType:
     return dtype
 
 
-class LinearPlan:
+class LinearPlan(Uncopyable):
     """`linear` for one weight, count of rows and dtype. A call neither allocates nor synchronizes.
 
     `dtype=nr.float8_e4m3fn` plans for FP8 activations in `(1, 128)` blocks. Work goes to `stream`,

@@ -81,6 +81,11 @@ class Structure(ABC):
         self._is_recorded = recording.current.get() is not None
         _owners[id(self.indices)] = self
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy, such as one inside a pickled preconditioner, must be found by `owner_of` too."""
+        vars(self).update(state)
+        _owners[id(self.indices)] = self
+
     @property
     @abstractmethod
     def rows(self) -> Tensor:

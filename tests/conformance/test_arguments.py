@@ -1,6 +1,7 @@
 """The less usual arguments of a NumPy user: nested lists, wide destinations, odd bounds."""
 
 import copy
+import pickle
 from collections import deque
 from http import HTTPStatus
 
@@ -64,6 +65,25 @@ def test_an_integer_that_does_not_fit_is_refused_in_any_company(numbers):
     for library in (np, nr):
         with pytest.raises(OverflowError, match="uint8"):
             library.asarray(numbers, dtype=nr.uint8)
+
+
+@pytest.mark.parametrize("key", [0, slice(None), [0], np.ones(2, bool)], ids=str)
+def test_an_enum_that_does_not_fit_is_not_stored(device, key):
+    x = nr.zeros(2, nr.uint8)
+    with pytest.raises(OverflowError, match="uint8"):
+        x[key] = HTTPStatus.NOT_FOUND
+    x[key] = HTTPStatus.OK
+    assert x[0].item() == 200
+    with pytest.raises(OverflowError, match="uint8"):
+        nr.full(2, HTTPStatus.NOT_FOUND, nr.uint8)
+
+
+def test_what_holds_a_device_is_not_copied(device):
+    plan = nr.quant.LinearPlan(nr.quant.quantize(nr.ones((2, 64), nr.float32), "nf4"))
+    for holder in (plan, nr.Stream(), nr.capture(nr.negative, nr.ones(3))):
+        for duplicate in (copy.copy, copy.deepcopy, pickle.dumps):
+            with pytest.raises(TypeError, match="cannot be copied or pickled"):
+                duplicate(holder)
 
 
 def test_floats_beside_integers_saturate_and_other_sequences_lose_nothing():

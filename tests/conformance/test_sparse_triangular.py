@@ -1,5 +1,8 @@
 """Sparse triangular solves and incomplete factorizations."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 import scipy.sparse.linalg
@@ -194,3 +197,11 @@ def test_a_breakdown_raises(device):
 def test_empty_and_diagonal_matrices(device, factor):
     assert (factor(csr_array((0, 0), dtype="f")) @ np.ones(0, "f")).shape == (0,)
     assert_close(factor(np.diag(np.array([4, 16], "f"))) @ np.ones(2, "f"), 1 / np.array([4, 16]))
+
+
+@pytest.mark.parametrize("make", [ilu0, ic0, nr.sparse.linalg.amg])
+def test_a_preconditioner_can_be_copied(device, make):
+    m, b = make(csr_array(poisson(6).astype(np.float32))), nr.arange(36, dtype=nr.float32)
+    expected = (m @ b).numpy()
+    for other in (copy.deepcopy(m), pickle.loads(pickle.dumps(m))):
+        assert_close(other @ b, expected)

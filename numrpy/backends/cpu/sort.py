@@ -119,7 +119,7 @@ def _sort_into(out: Array, x: Array, descending: bool) -> None:
         out.sort()
         has_zero = _has_zero(out)
         if descending:
-            np.negative(out, out=out)
+            np.multiply(out, -1, out=out)
         # Only zeros and NaNs tie with other bits.
         if has_zero:
             out[out == 0] = x[x == 0]
