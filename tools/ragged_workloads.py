@@ -122,6 +122,7 @@ def workload_quantized_products() -> None:
             nr.quant.linear(floats(m, 384, dtype=nr.bfloat16), weights, floats(131))
     nr.quant.linear(floats(3, 37), nr.quant.quantize(floats(5, 37), "nf4"))
     nr.quant.linear(floats(61, 37), nr.quant.quantize(floats(1101, 37), "fp8_e5m2"))
+    nr.quant.linear(floats(21, 1000), nr.quant.quantize(floats(5003, 1000), "nf4"), floats(5003))
     long_rows = nr.quant.quantize(floats(4300, 4192), "mxfp4")  # more than one window of scales
     nr.quant.linear(floats(3, 4192, dtype=nr.float16), long_rows)
 

@@ -21,7 +21,7 @@ KERNEL(__launch_bounds__(THREADS, 2)) {
     for (int c = 0; c < COLUMNS; ++c) {
       const Index column = min(first_column + c, p.n - 1);
       const u32 codes = codes_at(p, column * p.k + k);
-      const f32 scale = scale_in_row(p, column, k);
+      const f32 scale = scale_from(p, scale_origin(p, column), k);
       #pragma unroll
       for (int i = 0; i < LANES; ++i) weights[c][i] = weight_of(p, codes, i, scale);
     }

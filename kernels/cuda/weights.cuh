@@ -22,15 +22,22 @@ $else
 $end
 }
 
-// Of the chunk at `k` in a row. A caller's loop over either leaves the other's divisions outside.
-__device__ inline f32 scale_in_row(const Params& p, Position row, Position k) {
+// What finding a scale needs to know of a row, so that a loop along it can leave that outside.
+__device__ inline Position scale_origin(const Params& p, Position row) {
 $if format == "fp8"
   const Position matrix = row / (Position)p.n;
-  const Position down = matrix * p.tiles_down + (row - matrix * p.n) / (Position)p.tile_rows;
-  return bit_cast<f32>(p.load_scales(down * p.tiles_across + k / (Position)p.tile_columns));
+  return (matrix * p.tiles_down + (row - matrix * p.n) / (Position)p.tile_rows) * p.tiles_across;
 $else
-  const Position at = row * p.k + k;
-  const Position block = at >> p.block_shift;
+  return row * p.k;
+$end
+}
+
+// Of the chunk at `k` in the row with that origin.
+__device__ inline f32 scale_from(const Params& p, Position origin, Position k) {
+$if format == "fp8"
+  return bit_cast<f32>(p.load_scales(origin + k / (Position)p.tile_columns));
+$else
+  const Position block = (origin + k) >> p.block_shift;
   const u32 stored = p.load_scales(block);
   $if format == "mxfp4"
   return mx_scale(stored);
@@ -44,7 +51,7 @@ $end
 
 __device__ inline f32 scale_at(const Params& p, Position at) {
   const Position row = ${"at / (Position)p.k" if format == "fp8" else "0"};
-  return scale_in_row(p, row, at - row * p.k);
+  return scale_from(p, scale_origin(p, row), at - row * p.k);
 }
 
 __device__ inline f32 weight_of(const Params& p, u32 codes, int lane, f32 scale) {

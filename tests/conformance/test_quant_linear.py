@@ -88,6 +88,26 @@ def test_ragged_shapes(device, rng, kind):
             check(nr.quant.linear(x, q, bias, out_dtype=F32), x, q, bias, F32)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.hardware
+def test_dozens_of_rows_that_no_tensor_core_takes(gpu, rng, kind):
+    sizes = [(F32, 9, 96, 7), (F32, 64, 928, 5701), (F32, 43, 4128, 1100)]
+    if kind != "mxfp4":
+        sizes += [(BF16, 40, 1001, 8191), (F16, 23, 40, 301), (F32, 57, 1, 33)]
+    for dtype, m, k, n in sizes:
+        q, x = weight(rng, kind, n, k), activations(rng, dtype, m, k)
+        bias = activations(rng, F32, n) if m % 2 else None
+        check(nr.quant.linear(x, q, bias, out_dtype=F32), x, q, bias, F32)
+
+
+@pytest.mark.parametrize("k", [37, 40])
+def test_infinity_is_not_multiplied_by_padding(device, k):
+    q = nr.quant.from_fp8(nr.ones((5, k), nr.float8_e5m2), 1, None)
+    x = np.ones((20, k), np.float32)
+    x[3, 0], x[4, -1] = np.inf, -np.inf
+    np.testing.assert_array_equal(nr.quant.linear(x, q).numpy(), x @ np.ones((k, 5)))
+
+
 @pytest.mark.parametrize("kind", ["fp8", "fp8-row", "fp8-odd", "e5m2"])
 def test_fp8_activations_at_ragged_shapes(device, rng, kind):
     for m, n, k in [(3, 130, 300), (4, 200, 256), (140, 131, 129), (200, 256, 384)]:

@@ -19,6 +19,13 @@ def test_few_rows_fit(generation):
         assert tiling.stages > tiling.abreast
 
 
+@pytest.mark.parametrize("generation", SHARED_BYTES)
+def test_widened_tiles_fit(generation):
+    for m, k, n in itertools.product(SIDES[1:7], (1, 4099), SIDES):
+        tiling = quant_tiling.widened(m, k, n, quant_tiling.shared_limit(generation), 108)
+        assert 0 < tiling.shared_bytes <= SHARED_BYTES[generation] - 1024
+
+
 def test_hopper_tiles_fit():
     for rows, columns, k in itertools.product(SIDES, SIDES, (1, 600, 70000)):
         sizes = fp8_tiling.Sizes(rows, columns, k, 1)

@@ -1,4 +1,4 @@
-"""Plans `quant.linear` on the tensor cores, and leaves odd shapes to the general kernel."""
+"""Plans `quant.linear` on the tensor cores, and leaves odd shapes to the general kernels."""
 
 import dataclasses
 import math
@@ -20,7 +20,7 @@ from numrpy.backends.cuda.problem import (
 from numrpy.backends.cuda.quant_tiling import FewRows, ManyRows
 from numrpy.backends.gpu.kernel import Port, Walk
 from numrpy.backends.gpu.product import Matrices
-from numrpy.backends.gpu.quant_linear import plan_linear
+from numrpy.backends.gpu.quant_linear import chunked_operands, plan_linear, prepare_linear
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch, WithWorkspace
 from numrpy.core.spec import ALIGNMENT, make_spec
@@ -33,6 +33,8 @@ from numrpy.quant.formats import ACTIVATION_BLOCK, FP8_DTYPES, Weight
 __all__: list[str] = []
 
 _MOST_GENERAL_ROWS = 64  # up to it, no dequantized copy is made whatever the shape
+_MOST_UNTILED_ROWS = 8
+_MOST_TILED_K = 2**15  # a tile's sums are longer than a team's, and would lose more
 _MOST_MMA_ROWS = 192  # past it, unpacking the weight once for cuBLAS is faster than mma.sync,
 _MOST_WGMMA_ROWS = 768  # and past this one than wgmma, unless unpacking costs that almost nothing
 _HALVES = {dt.float16: "f16", dt.bfloat16: "bf16"}
@@ -110,6 +112,10 @@ def _wgmma_rows(weight: Weight, dtype: DType) -> range:
     return range(most_few + 1, _MOST_WGMMA_ROWS + 1)
 
 
+def _shared_limit(runtime: Any) -> int:
+    return min(map(quant_tiling.shared_limit, (runtime.generation, runtime.capability)))
+
+
 def _fused_tiling(call: Call) -> FewRows | ManyRows | None:
     runtime, weight, x = call.runtime, call.params["weight"], call.operands[0]
     if x.dtype not in _HALVES or _granule(weight) < 32 or weight.n * weight.k // 32 > MAX_SIDE:
@@ -118,8 +124,7 @@ def _fused_tiling(call: Call) -> FewRows | ManyRows | None:
     if runtime.generation == 90 and m in _wgmma_rows(weight, x.dtype):
         return quant_tiling.many_rows(n, m, nibbles, runtime.processors)
     if m <= _MOST_MMA_ROWS:
-        room = min(map(quant_tiling.shared_limit, (runtime.generation, runtime.capability)))
-        return quant_tiling.few_rows(n, m, nibbles, room, runtime.processors)
+        return quant_tiling.few_rows(n, m, nibbles, _shared_limit(runtime), runtime.processors)
     return None
 
 
@@ -205,6 +210,25 @@ def _plan_unpacked(call: Call) -> Launch:
     return WithWorkspace(tuple(workspace), launch)
 
 
+def _plan_general(call: Call) -> Launch:
+    """Without tensor cores, for any format, shape and alignment."""
+    runtime, (m, n), k = call.runtime, call.result.shape, call.params["weight"].k
+    if m <= _MOST_UNTILED_ROWS or k > _MOST_TILED_K:
+        return plan_linear(call)
+    tiling = quant_tiling.widened(m, k, n, _shared_limit(runtime), runtime.processors)
+    rows, columns, warps = tiling
+    return prepare_linear(
+        call,
+        "linear_tiled",
+        *chunked_operands(call),
+        (rows, columns),
+        32 * warps,
+        tiling.shared_bytes,
+        rows=rows,
+        columns=columns,
+    )
+
+
 @planner("linear", "cuda")
 def plan_tensor_cores(call: Call) -> Launch:
     x, x_scales, data, *_ = call.operands
@@ -212,7 +236,7 @@ def plan_tensor_cores(call: Call) -> Launch:
     if k == 0 or max(m, 2 * k, call.result.shape[1]) > MAX_SIDE:
         return plan_linear(call)
     if x_scales is not None:
-        return (data.aligned and _plan_blockwise(call)) or plan_linear(call)
+        return (data.aligned and _plan_blockwise(call)) or _plan_general(call)
     if data.aligned and (tiling := _fused_tiling(call)):
         return _plan_fused(call, tiling)
-    return plan_linear(call) if m <= _MOST_GENERAL_ROWS else _plan_unpacked(call)
+    return _plan_general(call) if m <= _MOST_GENERAL_ROWS else _plan_unpacked(call)

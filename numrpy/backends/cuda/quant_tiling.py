@@ -1,9 +1,9 @@
-"""The tiles of `quant_mma.cu` and `quant_wgmma.cu`, which multiply packed weights."""
+"""The tiles of `quant_mma.cu`, `quant_wgmma.cu` and `linear_tiled.cu`, for packed weights."""
 
 import itertools
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from numrpy.backends.cuda.fp8_tiling import hopper_room
 from numrpy.layout import ceil_div, next_power_of_two
@@ -15,6 +15,8 @@ _LEAST_SHARED_BYTES = 99 << 10
 _TABLE_BYTES, _BARRIER_BYTES = 32 << 10, 512
 _MOST_STAGES = 16
 _BYTES_AHEAD = 96 << 10  # of weights; asking for more only delays the first steps
+_WIDENED_LINE_BYTES = 36 * 4
+_MOST_SUMS = 88 * 32  # that the registers of one of twelve warps hold
 
 
 @dataclass(frozen=True)
@@ -154,3 +156,28 @@ def many_rows(n: int, m: int, nibbles: bool, processors: int) -> ManyRows:
     rows, columns = min(itertools.product((128, 64), (32, 64, 128, 192, 256)), key=cost)
     shares_input = m > 512 and ceil_div(n, rows) % 2 == 0  # which pays only once L2 is busy
     return ManyRows(nibbles, rows, columns, 1 + shares_input, 3 if columns > 128 else 5)
+
+
+class Widened(NamedTuple):
+    """Of `linear_tiled.cu`, whose rows are the input's."""
+
+    rows: int
+    columns: int
+    warps: int
+
+    @property
+    def shared_bytes(self) -> int:
+        return self.warps * (self.rows + self.columns) * _WIDENED_LINE_BYTES
+
+
+def widened(m: int, k: int, n: int, limit: int, processors: int) -> Widened:
+    def cost(tile: tuple[int, int]) -> float:
+        rows, columns = tile
+        waves = ceil_div(ceil_div(m, rows) * ceil_div(n, columns), processors)
+        # Widening an input takes about as long as 4 products, and decoding a weight as 10.
+        return waves * (rows * columns + 4 * rows + 10 * columns)
+
+    tiles = itertools.product(range(8, 65, 8), range(8, 65, 4))
+    rows, columns = min((tile for tile in tiles if math.prod(tile) <= _MOST_SUMS), key=cost)
+    fitting = (limit - 1024) // Widened(rows, columns, 1).shared_bytes
+    return Widened(rows, columns, min(fitting, 12, ceil_div(k, 32)))

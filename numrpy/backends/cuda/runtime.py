@@ -28,7 +28,6 @@ from numrpy.errors import DeviceUnavailableError
 
 __all__: list[str] = []
 
-_DEFAULT_SHARED_LIMIT = 48 << 10
 _LEGACY_STREAM = 1  # CUDA's own handle for the stream that CuPy calls 0
 
 
@@ -236,7 +235,7 @@ class CudaRuntime(GpuRuntime):
             module = self.cupy.cuda.function.Module()
             module.load(cubin)
             function = self.driver.CUfunction(module.get_function(program.file).ptr)
-            if shared_bytes > _DEFAULT_SHARED_LIMIT:
+            if shared_bytes:  # however few, since the kernel's own arrays share the default limit
                 limit = (
                     self.driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
                 )

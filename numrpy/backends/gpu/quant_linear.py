@@ -24,6 +24,7 @@ def prepare_linear(
     out_and_x: Sequence[Port],
     grid: tuple[int, int],
     threads: int = THREADS,
+    shared_bytes: int = 0,
     **slots: Any,
 ) -> Launch:
     """A kernel that includes `weights`, whose groups each make `grid` rows and columns of out."""
@@ -64,12 +65,13 @@ def prepare_linear(
         },
         wide=reach >= weights.WIDE_COUNT,
         threads=threads,
+        shared_bytes=shared_bytes,
     )
     return weights.skipping_absent(call.runtime.prepare(kernel))
 
 
 def _team_tile(call: Call) -> tuple[int, int]:
-    """The rows of x and of the weight that a team takes. WebGPU has tiles for many rows instead."""
+    """The rows of x and of the weight that a team takes."""
     m, n = call.result.shape
     if call.runtime.backend != "cuda":
         return min(next_power_of_two(m), 4), 1
@@ -79,16 +81,21 @@ def _team_tile(call: Call) -> tuple[int, int]:
     return rows, next(each for each in (max(rows, 4), 2, 1) if each <= max(share, 1))
 
 
-@planner("linear", *BACKENDS)
-def plan_linear(call: Call) -> Launch:
+def chunked_operands(call: Call) -> tuple[weights.WeightReader, list[Port]]:
+    """The weight's reader, and the ports of out and of x, which is read in the same chunks."""
     x, _, *parts, _ = call.operands
     lanes = call.runtime.lanes(x.dtype.itemsize)
     reader = weights.weight_reader(call.params["weight"], parts, lanes)
-    rows, columns = _team_tile(call)
-    ports = [
+    return reader, [
         Port("out", call.result.dtype, writes=True),
         Port("x", x.dtype, "pack" if reader.lanes > 1 else "element", reader.lanes),
     ]
+
+
+@planner("linear", *BACKENDS)
+def plan_linear(call: Call) -> Launch:
+    reader, ports = chunked_operands(call)
+    rows, columns = _team_tile(call)
     threads = THREADS if columns == 1 else THREADS // 2
     grid, tile = (rows, threads // _TEAM * columns), {"rows": rows, "columns": columns}
     return prepare_linear(call, "linear", reader, ports, grid, threads, team=_TEAM, **tile)

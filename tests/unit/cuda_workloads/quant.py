@@ -17,3 +17,4 @@ def workload_ragged_quantized_products():
     nr.quant.linear(x, nr.quant.quantize(w, "nf4"), nr.empty(5, nr.float32))
     activations = nr.quant.quantize(x, "fp8_e4m3", block=(1, 128))
     nr.quant.linear(activations, nr.quant.quantize(w, "fp8_e4m3", block=(2, 3)))
+    nr.quant.linear(nr.empty((9, 37), nr.float32), nr.quant.quantize(w, "nf4"))
