@@ -16,7 +16,7 @@ _RESERVED_BYTES = 256  # for the stages' barriers
 _BUFFER_BYTES = 16 << 10  # for each warpgroup's results
 _MOST_STAGES = 9  # past it, thin products slow down again
 _MOST_SPLITS, _LEAST_SPLIT = 64, 512
-_TILES = [(64, width) for width in (16, 32, 64, 128)]
+_TILES = [(64, width) for width in (16, 32, 64, 96, 128)]
 _TILES += [(128, width) for width in (64, 112, 128, 192, 224, 256)]
 
 
