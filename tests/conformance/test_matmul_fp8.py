@@ -65,12 +65,14 @@ def test_every_cuda_path(older_cuda, rng, size):
     [(1, 4100, 300), (3, 40000, 5), (40, 130, 129), (130, 200, 1001), (300, 272, 7100)],
     ids=str,
 )
-def test_a_row_major_b_is_read_as_it_lies(cuda, rng, size):
+def test_a_row_major_b_is_read_by_rows(cuda, rng, size):
     m, k, n = size
     a = values.moderate(rng, (m, k), E4M3)
     b = nr.asarray(values.moderate(rng, (2, k, n + -n % 16), E5M2))[..., :n]
     for matrix, options in [
         (b[1], {}),
+        (b[1].copy(), {}),  # unaligned, so padded first
+        (nr.broadcast_to(b[0, ::-1, 1:], (3, k, n - 1)), {}),
         (b, {**factors(rng, m, n), "out_dtype": nr.bfloat16}),
         (b[0], {"fast_accum": True, "out_dtype": nr.float16}),
     ]:

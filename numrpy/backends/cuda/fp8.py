@@ -95,9 +95,11 @@ def _staging(spec: Spec, k_axis: int) -> Staging | None:
 
 
 def _is_worth_turning(call: Call) -> bool:
-    """Whether the kernel should read a row-major B as it lies, instead of a transposed copy."""
+    """Whether the kernel should read B by rows, as it lies or padded, and not transposed."""
     a, b = call.operands[:2]
-    if call.runtime.generation != 90 or b.ndim < 2 or not _has_aligned_lines(b, -1):
+    if call.runtime.generation != 90 or b.ndim < 2:
+        return False
+    if not (_has_aligned_lines(b, -1) or (b.strides[-1] == 1 and b.shape[-1] >= 128)):
         return False
     matrices = Matrices.of(call, a, b)
     # That kernel is a little slower, and the copy matters less the more rows share it.
@@ -231,7 +233,7 @@ def plan_fp8(call: Call) -> Launch:
     runtime, (a, b), out = call.runtime, call.operands[:2], call.result.dtype
     if a.shape[-1] == 0:
         return plan_matmul(call)
-    stage_a, stage_b = _staging(a, -1), None if _is_worth_turning(call) else _staging(b, -2)
+    stage_a, stage_b = _staging(a, -1), _staging(b, -1 if _is_worth_turning(call) else -2)
     matrices = Matrices.of(call, stage_a.spec if stage_a else a, stage_b.spec if stage_b else b)
     m, k, n, batches = matrices.m, matrices.k, matrices.n, matrices.batch.size
     if max(m, k, n, batches) > MAX_SIDE:
