@@ -83,6 +83,8 @@ KERNEL(__launch_bounds__(THREADS, 1)) {
         own + ROWS * PITCH, is_inside,
         [&](int line) { return Scaled<u32>{codes_at(p, column_at(line) * p.k + k), scale_from(p, scale_origins[line], k)}; },
         [&](Scaled<u32> codes, int i) { return weight_of(p, codes.raw, i, codes.scale); });
+    if (start + WARPS * DEPTH < p.k)
+      for (int line = lane; line < COLUMNS; line += 32) prefetch_codes(p, column_at(line) * p.k + start + WARPS * DEPTH);
     stage<ROWS, LANES == 1 ? 24 : 8>(
         own, is_inside,
         [&](int line) {

@@ -22,6 +22,10 @@ $else
 $end
 }
 
+__device__ inline void prefetch_codes(const Params& p, Position at) {
+  asm volatile("prefetch.global.L2 [%0];" :: "l"(p.data + at / ${2 if code_bits == 4 and lanes == 1 else lanes}));
+}
+
 // What finding a scale needs to know of a row, so that a loop along it can leave that outside.
 __device__ inline Position scale_origin(const Params& p, Position row) {
 $if format == "fp8"
