@@ -18,6 +18,9 @@ __device__ inline void barrier_wait(u32 barrier, u32 parity) {
 template <int STAGES, int BLOCKS = 1>
 struct Ring {
   static constexpr int BARRIER_BYTES = 16 * STAGES;
+  // The lanes of a warp that release a stage. After cp.async each does so for itself, because
+  // compute-sanitizer's racecheck does not follow the order from __syncwarp to one lane's arrival.
+  static constexpr int RELEASERS = ${"BLOCKS" if generation == 90 else 32};
   u32 barriers, stage = 0, parity = 0;
 
   __device__ u32 full() const { return barriers + 16 * stage; }
@@ -27,7 +30,7 @@ struct Ring {
   __device__ void set_up(int writers, int releases) const {
     if (threadIdx.x >= STAGES) return;
     barrier_init(barriers + 16 * threadIdx.x, writers);
-    barrier_init(empty(threadIdx.x), releases * BLOCKS);
+    barrier_init(empty(threadIdx.x), releases * RELEASERS);
 $if generation == 90
     asm volatile("fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;" ::: "memory");
 $end
@@ -55,7 +58,7 @@ $end
   __device__ void release(u32 which) const {
     const u32 lane = threadIdx.x % 32;
     __syncwarp();
-    if (lane >= BLOCKS) return;
+    if (lane >= RELEASERS) return;
     if constexpr (BLOCKS == 1) {
       asm volatile("{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" :: "r"(empty(which)) : "memory");
     } else {
