@@ -208,6 +208,29 @@ def test_use_after_fork_is_an_error(gpu):
     assert output.count("spawn") == 8 and output.endswith("\n3 [2.0, 2.0, 2.0]\n")
 
 
+def test_a_forked_child_leaves_the_driver_alone(webgpu):
+    """It releases nothing and runs no handler of C's, but keeps its own output and status."""
+    code = """
+        import atexit, ctypes, os, sys, numrpy as nr
+        x = nr.ones(3) + 1
+        x.numpy()
+        spare = x.runtime.recorder._device.create_buffer(size=4, usage="STORAGE")
+        libc, pointer = ctypes.CDLL(None), ctypes.c_void_p
+        libc.strdup.restype = libc.fdopen.restype = pointer
+        libc["__cxa_atexit"](libc.puts, pointer(libc.strdup(b"the driver's handler")), None)
+        if (child := os.fork()) == 0:
+            spare._release = lambda: print("released")
+            del spare
+            atexit.register(print, "Python's handler")
+            libc.fputs(b"C's buffer\\n", pointer(libc.fdopen(os.dup(1), b"w")))
+            sys.exit(3)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), (x + 1).tolist())
+    """
+    lines = run_python(code, NUMRPY_DEVICE=str(webgpu)).splitlines()
+    assert set(lines[:2]) == {"Python's handler", "C's buffer"}
+    assert lines[2:] == ["3 [3.0, 3.0, 3.0]", "the driver's handler"]
+
+
 def test_ctrl_c_spoils_no_finished_result(device):
     code = """
         import random, signal, sys, time, numpy as np, numrpy as nr

@@ -105,7 +105,7 @@ def test_infinity_is_not_multiplied_by_padding(device, k):
     q = nr.quant.from_fp8(nr.ones((5, k), nr.float8_e5m2), 1, None)
     x = np.ones((20, k), np.float32)
     x[3, 0], x[4, -1] = np.inf, -np.inf
-    np.testing.assert_array_equal(nr.quant.linear(x, q).numpy(), x @ np.ones((k, 5)))
+    assert nr.quant.linear(x, q).tolist() == [[total] * 5 for total in x.sum(1)]
 
 
 @pytest.mark.parametrize("kind", ["fp8", "fp8-row", "fp8-odd", "e5m2"])

@@ -7,11 +7,12 @@ from functools import cache
 from typing import Any
 
 from numrpy.backends.gpu.fork import ForkGuard
+from numrpy.backends.webgpu.forked_child import disown_driver
 from numrpy.errors import DeviceUnavailableError
 
 __all__: list[str] = []
 
-fork_guard = ForkGuard("webgpu")
+fork_guard = ForkGuard("webgpu", disown_driver)
 
 WIDE_FEATURES = ("shader-f64", "shader-int64")
 _WIDE_WORKGROUP_BYTES = 32 << 10  # which kernels count on where there are 64-bit types
