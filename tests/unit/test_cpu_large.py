@@ -251,3 +251,17 @@ def test_a_weighted_histogram_closes_its_last_bin(bins):
     x, weights = SPECIAL[0, ::-1], RNG.integers(9, size=40_001) * 1.0
     got = nr.histogram(cpu(x), bins, weights=cpu(weights))[0]
     check_bits(got, np.histogram(x, bins, weights=weights)[0])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16", "bfloat16"])
+@pytest.mark.parametrize("descending", [False, True])
+def test_sorting_columns_whose_pitch_is_a_power_of_two(dtype, descending):
+    x = RNG.integers(-99, 99, (301, 1024)).astype(getattr(nr, dtype))[::-1, ::2]
+    expected = np.sort(x.astype(np.float32), 0)[:: -1 if descending else 1].astype(x.dtype)
+    check_bits(nr.sort(cpu(x), axis=0, descending=descending), expected)
+
+
+@pytest.mark.parametrize("bins", [7, [-3.0, 0.0, 0.0, 2.0]], ids=str)
+def test_a_histogram_of_several_blocks(bins):
+    x = RNG.integers(-9, 9, 600_001).astype(np.float32)
+    check_bits(nr.histogram(cpu(x), bins)[0], np.histogram(x, bins)[0])

@@ -183,8 +183,16 @@ def plan_isin(call: Call) -> Allocating:
 
 @driver("_count_between", "cpu")
 def _count_between(values: Tensor, edges: Tensor) -> Tensor:
-    """NumPy's sort outruns its searches."""
-    ordered = sort(values)
-    below = searchsorted(ordered, edges)
-    below[-1:] = searchsorted(ordered, edges[-1:], side="right")
+    """NumPy's sort outruns its searches, the more so on blocks that stay in cache."""
+
+    def counted_below(block: Tensor) -> Tensor:
+        ordered = sort(block)
+        below = searchsorted(ordered, edges)
+        below[-1:] = searchsorted(ordered, edges[-1:], side="right")
+        return below
+
+    step = max(4 * _BLOCK, 64 * edges.size)
+    below = counted_below(values[:step])
+    for start in range(step, values.size, step):
+        below += counted_below(values[start : start + step])
     return below[1:] - below[:-1]

@@ -22,6 +22,7 @@ __all__: list[str] = []
 _FEW = 2048  # elements, below which the extra steps cost more than they save
 _SHORT = 16  # a line, likewise
 _CACHED = 1 << 17  # elements of whole lines that are copied, sorted and mended at a time
+_ABREAST = 16  # lines, which share each cache line if they lie across memory
 
 
 def _comparable(x: Array) -> Array:
@@ -158,17 +159,27 @@ def plan_indices(call: Call) -> Allocating:
     return returning(call, lambda x: indices(x.swapaxes(axis, -1), **params).swapaxes(axis, -1))
 
 
+def _sort_across(out: Array, x: Array, descending: bool) -> None:
+    """For lines whose elements would all fall in a few sets of the cache. They are packed first."""
+    packed = x.copy("K")
+    _sort_into(ordered := np.empty(x.shape, x.dtype), packed.copy("C"), descending)
+    packed[...] = ordered
+    out[...] = packed
+
+
 @planner("sort", "cpu")
 def plan_sort(call: Call) -> Launch:
     axis, descending = call.params["axis"], call.params["descending"]
 
     def compute(out: Array, x: Array) -> None:
         out, x = out.swapaxes(axis, -1), x.swapaxes(axis, -1)
-        step = (
-            max(_CACHED * len(x) // x.size, 1) if x.ndim > 1 and out.flags.c_contiguous else len(x)
-        )
+        step, sort_into = len(x), _sort_into
+        if x.ndim > 1 and out.flags.c_contiguous:
+            step = max(_CACHED * len(x) // x.size, 1)
+        elif x.ndim == 2 and x.shape[1] > 256 and out.strides[1] % 1024 == 0:
+            step, sort_into = max(_CACHED // x.shape[1], _ABREAST), _sort_across
         for start in range(0, len(x), step):
-            _sort_into(out[start : start + step], x[start : start + step], descending)
+            sort_into(out[start : start + step], x[start : start + step], descending)
 
     return launcher(call, compute)
 
