@@ -61,6 +61,7 @@ def checked_error(got: Any, exact: Any, limit: float) -> float:
         error = float((got - exact).norm() / exact.norm())
     else:
         got, exact = np.asarray(got).astype(np.float64), np.asarray(exact)
+        exact = exact.astype(np.promote_types(exact.dtype, np.float64))  # or its norm may overflow
         error = float(np.linalg.norm(got - exact) / np.linalg.norm(exact))
     if not error <= limit:
         raise AssertionError(f"the relative error is {error:.2e}, past {limit:.0e}")
