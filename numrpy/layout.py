@@ -15,6 +15,7 @@ ShapeLike: TypeAlias = int | Sequence[int]
 Axes: TypeAlias = int | Sequence[int] | None
 
 MAX_RANK = 64
+WIDE_COUNT = 2**31 - 2**20  # from which an index, rounded up to whole groups, needs 64 bits
 
 
 def ceil_div(count: int, size: int) -> int:

@@ -44,7 +44,7 @@ def index_dtype(shape: Size, nnz: int) -> DType:
     """With room to count rows and entries together, in whole groups of threads."""
     if max(shape) >= 2**63:
         raise ShapeError(f"sparse: shape {shape} is past the limit; keep each size below 2**63")
-    return dt.int32 if max(shape) + nnz < 2**31 - 2**20 else dt.int64
+    return dt.int32 if max(shape) + nnz < layout.WIDE_COUNT else dt.int64
 
 
 def frozen(indices: Tensor, dtype: DType) -> Tensor:

@@ -1,7 +1,7 @@
 """Plans scans of long lines whose elements are neighbours, in one pass over the data."""
 
 from numrpy import dtypes as dt
-from numrpy.backends.gpu.kernel import THREADS, Kernel, Port, needs_wide_index
+from numrpy.backends.gpu.kernel import THREADS, WARP, Kernel, Port, needs_wide_index
 from numrpy.backends.gpu.scan import Lines, plan_scan, state_words, traced_scan
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch, WithWorkspace
@@ -12,7 +12,6 @@ from numrpy.ops.casting import assign
 
 __all__: list[str] = []
 
-_WARP = 32
 _STATE_WORDS = 16  # that each thread holds
 _CHAINED_STATE_WORDS = 32  # larger tiles wait for one another less often
 
@@ -22,13 +21,13 @@ def plan_single_pass(call: Call) -> Launch:
     runtime, out = call.runtime, call.result
     lines, traced = Lines(call.params["axis"], out, *call.operands), traced_scan(call)
     words = next_power_of_two(state_words(traced))
-    if lines.across or lines.length * words <= _WARP * _STATE_WORDS // 2:
+    if lines.across or lines.length * words <= WARP * _STATE_WORDS // 2:
         return plan_scan(call)
     chained = lines.length * words > THREADS * _STATE_WORDS
     run = (_CHAINED_STATE_WORDS if chained else _STATE_WORDS) // words
     lanes = min(runtime.lanes(max(x.dtype.itemsize for x in lines.specs.values())), run)
     tiles = ceil_div(lines.length, THREADS * run)
-    team = min(next_power_of_two(ceil_div(lines.length, _WARP * run)), THREADS // _WARP)
+    team = min(next_power_of_two(ceil_div(lines.length, WARP * run)), THREADS // WARP)
     levels = ceil_div(tiles.bit_length(), 5)
     nodes = sum(tiles >> 5 * level for level in range(levels))
     table = make_spec(runtime, dt.uint64, (lines.walk.size, nodes, words))
@@ -38,7 +37,7 @@ def plan_single_pass(call: Call) -> Launch:
             [*lines.ports(lanes), *[Port("table", table.dtype, "atomic", writes=True)] * chained],
             lines.walk.size * tiles
             if chained
-            else ceil_div(lines.walk.size * team * _WARP, THREADS),
+            else ceil_div(lines.walk.size * team * WARP, THREADS),
             {**lines.fields(), "team": team, "tiles": tiles, "levels": levels, "nodes": nodes},
             {"lines": lines.walk},
             {"lift": traced.lift, "combine": traced.combine, "finish": traced.finish},

@@ -8,7 +8,7 @@ from numrpy.backends.gpu.kernel import BACKENDS, THREADS, Kernel, Port
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
 from numrpy.dtypes import DType
-from numrpy.layout import ceil_div
+from numrpy.layout import WIDE_COUNT, ceil_div
 from numrpy.scalar import codec, ir
 from numrpy.scalar.ir import U32, Function, Value, select
 
@@ -47,6 +47,6 @@ def plan_dequantize(call: Call) -> Launch:
             "encode": weights.from_float32(result.dtype),
         },
         slots={**reader.slots, "rounds": rounds, "gathers": bool(indices)},
-        wide=reach >= weights.WIDE_COUNT,
+        wide=reach >= WIDE_COUNT,
     )
     return weights.skipping_absent(runtime.prepare(kernel))

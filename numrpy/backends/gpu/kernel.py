@@ -17,6 +17,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.backends.gpu.index_log import IndexLog
 from numrpy.core.op import Launch
@@ -34,6 +35,8 @@ __all__: list[str] = []
 
 BACKENDS = ("cuda", "webgpu")
 THREADS = 256  # per group: WebGPU's guaranteed limit
+WARP = 32
+FOUR_WORDS = dt.complex128  # a port of this dtype loads 16 bytes as one
 BRIEF_THREADS = 64 * THREADS  # a launch of no more is mostly latency, which an early start hides
 
 
@@ -104,7 +107,7 @@ def needs_wide_index(*specs: Any) -> bool:
     """Whether an offset, or a position rounded up to whole groups, may pass 31 bits."""
     tensors = [x for x in specs if isinstance(x, Spec)]
     reach = max(max(x.size, (x.span[1] - x.span[0]) // x.dtype.itemsize) for x in tensors)
-    return reach >= 2**31 - 2**20
+    return reach >= layout.WIDE_COUNT
 
 
 class Program(NamedTuple):

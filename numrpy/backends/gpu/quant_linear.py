@@ -8,7 +8,7 @@ from numrpy.backends.gpu.kernel import BACKENDS, THREADS, Kernel, Port
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
 from numrpy.errors import ShapeError
-from numrpy.layout import ceil_div, next_power_of_two
+from numrpy.layout import WIDE_COUNT, ceil_div, next_power_of_two
 from numrpy.quant.formats import ACTIVATION_BLOCK
 
 __all__: list[str] = []
@@ -63,7 +63,7 @@ def prepare_linear(
             "x_block": 0 if x_scales is None else ACTIVATION_BLOCK,
             "biased": bias is not None,
         },
-        wide=reach >= weights.WIDE_COUNT,
+        wide=reach >= WIDE_COUNT,
         threads=threads,
         shared_bytes=shared_bytes,
     )

@@ -14,6 +14,7 @@ from numrpy.backends.gpu.kernel import (
     BACKENDS,
     BRIEF_THREADS,
     THREADS,
+    WARP,
     GpuRuntime,
     Kernel,
     Port,
@@ -32,7 +33,6 @@ from numrpy.scalar.ir import U32, U64, Type
 
 __all__: list[str] = []
 
-_WARP = 32
 _STEPS_PER_THREAD = 16  # enough loads to pay for a thread's part in combining the team's states
 _MAX_STEPS_PER_THREAD = 2048  # bounds both an invocation's time and the rounding error of its sum
 _STEPS_WORTH_A_PASS = 64  # a thread reads no more in the time that the host takes to add a pass
@@ -56,7 +56,7 @@ class _Pass:
         self.reduced = reduced.in_chunks(1 if self.across else self.lanes)
         steps, results = self.reduced.size, self.kept.size
         step_bytes = self.lanes * (inputs[lead].dtype.itemsize if inputs else 8)
-        room = THREADS // min(next_power_of_two(results), _WARP) if self.across else THREADS
+        room = THREADS // min(next_power_of_two(results), WARP) if self.across else THREADS
         self.threads = THREADS
         self.team = min(next_power_of_two(ceil_div(steps, _STEPS_PER_THREAD)), room)
         if not self.across and steps * step_bytes > _SECTOR_BYTES:

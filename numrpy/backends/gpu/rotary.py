@@ -4,8 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from numrpy import dtypes as dt
-from numrpy.backends.gpu.kernel import BACKENDS
+from numrpy.backends.gpu.kernel import BACKENDS, FOUR_WORDS
 from numrpy.backends.gpu.rows import prepare_rows
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
@@ -17,14 +16,12 @@ from numrpy.scalar import rotary
 
 __all__: list[str] = []
 
-_FOUR_WORDS = dt.complex128  # a port of this dtype loads them as one
-
 
 @lru_cache(64)
 def _table(runtime: Runtime, width: int, base: float) -> Tensor:
     words = [f >> shift & 0xFFFFFFFF for f in frequencies(width, base) for shift in (96, 64, 32, 0)]
     table = runtime.from_host(np.array(words, np.uint32))
-    return runtime.view(table, make_spec(runtime, _FOUR_WORDS, (width // 2,)), 0)
+    return runtime.view(table, make_spec(runtime, FOUR_WORDS, (width // 2,)), 0)
 
 
 def _members(x: Spec, interleaved: bool) -> tuple[Spec, Spec, int]:

@@ -6,6 +6,7 @@ from numrpy import dtypes as dt
 from numrpy import layout
 from numrpy.backends.gpu.kernel import (
     THREADS,
+    WARP,
     Kernel,
     Port,
     Walk,
@@ -22,7 +23,6 @@ from numrpy.scalar import ir, reducers
 
 __all__: list[str] = []
 
-_WARP = 32
 _RUN = 8  # consecutive elements for each thread
 _LANES = 4  # of which it moves this many at once
 
@@ -68,7 +68,7 @@ def _plan_level(call: Call, lines: Lines, *, of_states: bool) -> Launch:
     """With `of_states`, the lines' specs give the layouts of tensors that hold states."""
     runtime, traced, count = call.runtime, traced_scan(call), lines.walk.size
     state = traced.identity.result
-    room = THREADS // min(next_power_of_two(count), _WARP) if lines.across else THREADS
+    room = THREADS // min(next_power_of_two(count), WARP) if lines.across else THREADS
     team = min(next_power_of_two(ceil_div(lines.length, _RUN)), room)
     tiles, groups = ceil_div(lines.length, team * _RUN), ceil_div(count, THREADS // team)
     target, *sources = (

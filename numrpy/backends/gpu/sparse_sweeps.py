@@ -13,7 +13,7 @@ import numpy as np
 
 from numrpy import dtypes as dt
 from numrpy.backends.gpu import portable, template
-from numrpy.backends.gpu.kernel import BACKENDS, THREADS, Kernel, Port
+from numrpy.backends.gpu.kernel import BACKENDS, THREADS, WARP, Kernel, Port
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
 from numrpy.core.runtime import Array
@@ -21,7 +21,7 @@ from numrpy.core.spec import make_spec
 from numrpy.core.tensor import Tensor
 from numrpy.dtypes import DType
 from numrpy.errors import ShapeError
-from numrpy.layout import ceil_div, next_power_of_two
+from numrpy.layout import WIDE_COUNT, ceil_div, next_power_of_two
 from numrpy.ops.casting import ascontiguousarray
 from numrpy.scalar import codec
 from numrpy.scalar.ir import U32
@@ -32,7 +32,6 @@ from numrpy.sparse.structure import owner_of
 
 __all__: list[str] = []
 
-_WARP = 32
 _LEVELS_AHEAD = 8  # that CUDA's groups cover, loading their entries while they wait
 _DEPTH = 512  # the most terms that a WebGPU thread takes in one stage
 _TERMS = 8  # for each thread, where a stage has tasks enough to fill the device
@@ -64,15 +63,15 @@ def _shifts(stages: levels.Stages, most: int, spare: int) -> Array:
 
 def _warp_schedule(runtime: Any, stages: levels.Stages) -> tuple[Tensor, int]:
     """The table of `sparse_sweep.cuh`, and how many groups should share one column."""
-    shifts = _shifts(stages, _WARP, runtime.resident_groups * THREADS // _LEVELS_AHEAD)
-    teams = _WARP >> shifts
+    shifts = _shifts(stages, WARP, runtime.resident_groups * THREADS // _LEVELS_AHEAD)
+    teams = WARP >> shifts
     warps = -(-np.diff(stages.bounds) // teams)
     stage = np.repeat(np.arange(warps.size), warps)
     firsts = stages.bounds[stage] + levels.ranges(0 * warps, warps) * teams[stage]
     counts = np.minimum(stages.bounds[stage + 1] - firsts, teams[stage])
     table = np.stack([firsts, counts | shifts[stage] << 8], axis=1)
     typical = np.average(warps, weights=warps)  # the width that most of the work lies in
-    return levels.uploaded(runtime, table), int(_LEVELS_AHEAD * typical * _WARP / THREADS) + 8
+    return levels.uploaded(runtime, table), int(_LEVELS_AHEAD * typical * WARP / THREADS) + 8
 
 
 def _stage_schedule(runtime: Any, stages: levels.Stages, passes: int) -> tuple[Tensor, list[Any]]:
@@ -140,7 +139,7 @@ def _counter(name: str) -> Port:
 @planner(eliminate.name, *BACKENDS, dtypes=systems.DTYPES)
 def plan_sweep(call: Call) -> Launch:
     runtime, result = call.runtime, call.result
-    if result.size >= 2**31 - 2**20 or result.shape[-1] >= _MOST_TASKS:
+    if result.size >= WIDE_COUNT or result.shape[-1] >= _MOST_TASKS:
         raise ShapeError(
             f"sparse.linalg: {result.size:,} unknowns in all are past the 32-bit indices of a "
             "triangular solve or a factorization; solve for fewer columns at a time, or iterate"

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from numrpy import dtypes as dt
 from numrpy.backends.gpu import portable
-from numrpy.backends.gpu.kernel import THREADS, Kernel, Port
+from numrpy.backends.gpu.kernel import FOUR_WORDS, THREADS, Kernel, Port
 from numrpy.core.op import Launch
 from numrpy.core.spec import Spec, make_spec
 from numrpy.core.tensor import Tensor
@@ -30,7 +30,6 @@ PANEL = 32  # the columns that one step factors
 _REACH = 1 << 30
 LEAST_BYTES = 16 << 10  # of workgroup memory
 _INTEGER_BLOCKS = ("pivots", "status", "alarm")  # the names of those that hold `int32`
-_FOUR_WORDS = dt.complex128
 _pack = struct.Struct("<4i").pack
 
 
@@ -123,7 +122,7 @@ class Step:
         ]
         immediates = [f"{port.name}_at" for port in ports]
         immediates += [f"sizes{i}" for i in range(ceil_div(len(self._sizes), 4))]
-        ports += [Port(name, _FOUR_WORDS, "immediate") for name in immediates]
+        ports += [Port(name, FOUR_WORDS, "immediate") for name in immediates]
         slots: dict[str, Any] = {
             "real": codec.value_type(dt.real_dtype(dtype)).name,
             "double": dtype in dt.WIDE,

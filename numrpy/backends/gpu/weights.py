@@ -21,7 +21,6 @@ from numrpy.scalar.ir import F32, U32, Function, Value, select
 __all__: list[str] = []
 
 _PARTS = ("data", "scales", "table", "nested_scales", "nested_table")
-WIDE_COUNT = 2**31 - 2**20  # elements from which CUDA needs 64-bit indices
 
 
 @cache

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from numrpy import dtypes as dt
 from numrpy.backends.gpu import quant_linear as general
 from numrpy.backends.gpu import weights
-from numrpy.backends.gpu.kernel import Port, lane_port
+from numrpy.backends.gpu.kernel import FOUR_WORDS, Port, lane_port
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
 from numrpy.layout import ceil_div, next_power_of_two
@@ -13,7 +12,6 @@ from numrpy.quant.formats import FP8_DTYPES
 
 __all__: list[str] = []
 
-_FOUR_WORDS = dt.complex128  # a port of this dtype loads a vec4<u32>
 _MAX_STREAMED_ROWS = 40
 _MAX_TILED_K = 2**15  # a tile sums in sequence
 
@@ -42,13 +40,13 @@ def _can_stream(call: Call) -> bool:
 def _plan_streaming(call: Call) -> Launch:
     x, _, *parts, _ = call.operands
     reader = weights.weight_reader(call.params["weight"], parts, 1)
-    reader = reader._replace(ports=[Port("packed", _FOUR_WORDS), *reader.ports[1:]])
+    reader = reader._replace(ports=[Port("packed", FOUR_WORDS), *reader.ports[1:]])
     rows, columns, team, threads = _streaming(x.shape[0], call.result.shape[1], x.shape[1])
     return general.prepare_linear(
         call,
         "linear_streaming",
         reader,
-        [Port("out", call.result.dtype, writes=True), Port("x", _FOUR_WORDS)],
+        [Port("out", call.result.dtype, writes=True), Port("x", FOUR_WORDS)],
         (rows, columns * threads // team),
         threads,
         rows=rows,
