@@ -10,7 +10,7 @@ import sys
 from typing import Any
 
 from numrpy.scalar.floats import bits_of
-from numrpy.scalar.ir import F32, Function, Type, Value, unsigned
+from numrpy.scalar.ir import F32, F64, Function, Type, Value, unsigned
 from numrpy.scalar.render import Renderer
 
 __all__: list[str] = []
@@ -20,10 +20,23 @@ _BUILTIN = {"rint": "round", "fmin": "min", "fmax": "max"}
 _BOOLEAN = {"&": "&", "|": "|", "^": "!=", "==": "=="}
 
 
+def _by_floor(name: str, x: str) -> str:
+    """`trunc` or `rint` of an `f64`."""
+    low = f"floor({x})"
+    if name == "trunc":
+        return f"select({low}, ceil({x}), {x} < 0.0lf)"
+    middle, is_odd = f"({low} + 0.5lf)", f"(floor({low} * 0.5lf) != {low} * 0.5lf)"
+    return f"select({low}, ceil({x}), ({x} > {middle}) | (({x} == {middle}) & {is_odd}))"
+
+
 class WgslRenderer(Renderer):
-    def __init__(self, fuses: bool = False) -> None:
-        """`fuses` says that the adapter's `fma` rounds once, which WGSL does not promise."""
+    def __init__(self, fuses: bool = False, misrounds: bool = False) -> None:
+        """`fuses` says that the adapter's `fma` rounds once, which WGSL does not promise.
+
+        `misrounds` says that its `round` and `trunc` of an `f64` are not to be trusted.
+        """
         super().__init__({}, fuses)
+        self._avoided = ("rint", "trunc") if misrounds else ()
 
     def primitive_name(self, type: Type) -> str:
         return f"vec{len(type.fields)}<u32>" if type.kind == "w" else type.name
@@ -91,6 +104,8 @@ class WgslRenderer(Renderer):
                 return f"bitcast<{type}>({args[0]})"
             case "select":
                 return f"select({args[2]}, {args[1]}, {args[0]})"
+            case "builtin" if type == F64 and value.detail in self._avoided:
+                return _by_floor(value.detail, args[0])
             case "builtin":
                 return f"{_BUILTIN.get(value.detail, value.detail)}({', '.join(args)})"
         return f"({args[0]} {op} {args[1]})"

@@ -144,3 +144,14 @@ def test_copy_argument(device):
     x = nr.ones(3, dtype=nr.float32)
     assert x.astype(nr.float32, copy=False) is x
     assert not nr.shares_memory(x.astype(nr.float32), x)
+
+
+@pytest.mark.parametrize("dtype", [nr.float32, nr.float64], ids=str)
+@pytest.mark.parametrize("name", ["round", "trunc", "floor", "ceil"])
+def test_rounding_to_whole_numbers_in_every_binade(device, name, dtype):
+    near = 2.0 ** np.arange(-3, 66)[:, None] + np.arange(-3, 3, 0.25)
+    x = np.concatenate([near, -near]).astype(dtype)
+    x = np.stack(
+        [x, *(np.nextafter(x, np.where(x == 0, 0, end).astype(dtype)) for end in (-1e30, 1e30))]
+    )
+    assert_same_bits(getattr(nr, name)(x), getattr(np, name)(x))

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from numrpy.backends.gpu import template
 from numrpy.backends.gpu.kernel import Port, Program
+from numrpy.backends.webgpu.adapters import is_hardware
 from numrpy.scalar.wgsl import WgslRenderer
 
 __all__: list[str] = []
@@ -21,8 +22,7 @@ def parameter_words(port: Port) -> int:
     return max(port.size // 4, 1) if port.access == "immediate" else 1
 
 
-def source_of(program: Program, aliased: bool = False, fuses: bool = False) -> str:
-    renderer = WgslRenderer(fuses)
+def source_of(program: Program, aliased: bool, renderer: WgslRenderer) -> str:
     slots = {
         **program._asdict(),
         **dict(program.slots),
@@ -35,9 +35,10 @@ def source_of(program: Program, aliased: bool = False, fuses: bool = False) -> s
     return template.render("wgsl", f"{program.file}.wgsl", slots)
 
 
-def _fuses(adapter: Any) -> bool:
-    """Whether `fma` is known to round once, as it does under NVIDIA's Vulkan driver."""
-    return (adapter.info["vendor_id"], adapter.info["backend_type"]) == (0x10DE, "Vulkan")
+def _renderer_for(adapter: Any) -> WgslRenderer:
+    is_nvidia = (adapter.info["vendor_id"], adapter.info["backend_type"]) == (0x10DE, "Vulkan")
+    # On a processor with only AVX2, Mesa 22.3 misrounds an f64's ties, and fractions past 2**24.
+    return WgslRenderer(fuses=is_nvidia, misrounds=not is_hardware(adapter))
 
 
 def compile_pipeline(device: Any, program: Program, aliased: bool) -> Pipeline:
@@ -53,7 +54,8 @@ def compile_pipeline(device: Any, program: Program, aliased: bool) -> Pipeline:
             for index, buffer in enumerate(buffers)
         ]
     )
-    module = device.create_shader_module(code=source_of(program, aliased, _fuses(device.adapter)))
+    source = source_of(program, aliased, _renderer_for(device.adapter))
+    module = device.create_shader_module(code=source)
     pipeline = device.create_compute_pipeline(
         layout=device.create_pipeline_layout(bind_group_layouts=[bindings]),
         compute={"module": module, "entry_point": "main"},
