@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import numrpy as nr
+from numrpy.backends.gpu.stacks import Stack
 from tests.conformance.cases.products import matmul_oracle
 from tests.support import values
 from tests.support.compare import assert_same_bits
@@ -32,6 +33,14 @@ def test_narrow_floats_accumulate_in_float32(device, dtype):
 def test_long_float32_sums_do_not_drift(device, axis):
     x = nr.full((2, 2**23) if axis else (2**23, 2), 0.1, dtype=nr.float32)
     np.testing.assert_allclose(x.mean(axis=axis).numpy(), np.float32(0.1), rtol=1e-5)
+
+
+def test_long_products_of_positive_terms(device, rng):
+    k = 2**14
+    a, b = rng.random((8, k), np.float32), rng.random((k, 512), np.float32)
+    exact, bound = a.astype(np.float64) @ b, k**0.5 * np.finfo(np.float32).eps
+    for got in (nr.matmul(a, b), nr.nn.conv1d(b[None], a[..., None])[0]):
+        np.testing.assert_allclose(got.numpy(), exact, rtol=bound)
 
 
 def test_a_reduction_longer_than_any_loop_limit(device):
@@ -97,3 +106,31 @@ def test_nan_and_infinity_pass_through_a_product(device):
     a, b = nr.ones((20, 21), dtype=nr.float32), nr.ones((21, 22), dtype=nr.float32)
     a[3, 20], a[4, 0], b[0, 5] = np.nan, np.inf, 0
     np.testing.assert_array_equal((a @ b).numpy(), values.quietly(np.matmul, a.numpy(), b.numpy()))
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda ones, n: ones(70, n) @ ones(n, 70),
+        lambda ones, n: nr.nn.matmul_bias(ones(70, n), ones(n, 70), ones(70)),
+        lambda ones, n: nr.spatial.cdist(ones(2, n), ones(3, n)),
+        lambda ones, n: nr.nn.conv1d(ones(1, 2**16, 2**16), ones(1, 2**16, 2**16), stride=2),
+        lambda ones, n: nr.nn.conv1d(ones(1, n, 1), ones(8, n, 1)),
+        lambda ones, n: nr.nn.conv_transpose1d(ones(1, n, 1), ones(n, 1, 1)),
+        lambda ones, n: nr.nn.scaled_dot_product_attention(ones(1, 8), ones(n, 8), ones(n, 8)),
+    ],
+)
+def test_a_sum_whose_count_would_wrap_is_refused(webgpu, work):
+    def ones(*shape):
+        return nr.broadcast_to(nr.ones((), dtype=nr.float32), shape)
+
+    with pytest.raises(nr.ShapeError, match="past WebGPU's limit"):
+        work(ones, 2**32 + 8)
+
+
+@pytest.mark.parametrize("make", [Stack.empty, Stack.zeros])
+def test_a_workspace_whose_index_would_wrap_is_refused(gpu, make):
+    """Padding takes these to 32 x 32, though the input is within its own limit."""
+    stack = Stack("svd", nr.broadcast_to(nr.ones((), dtype=nr.float32), (4_300_000, 17, 5)))
+    with pytest.raises(nr.ShapeError, match=r"svd: 4,300,000 matrices .* split the batch"):
+        make(stack, (stack.count, 32, 32))

@@ -196,6 +196,7 @@ def _span(sizes: Geometry, tiling: Tiling) -> int:
 def plan_tiled(call: Call, operands: Sequence[Spec | None], tiling: Tiling) -> Callable[..., Any]:
     """From the operands to the result. A row's statistics are its top score and total weight."""
     runtime, sizes, working = call.runtime, sizes_of(call, operands), dt.working_dtype(call.dtype)
+    runtime.check_index_range(call.op.label, max(sizes.keys, sizes.depth))
     empty, result, rows = runtime.empty, call.result, call.result.shape[:-1]
     span, scale = _span(sizes, tiling), quiet().run(working.type, sizes.scale)
     count = 3 if operands[3] is None else 4

@@ -188,6 +188,7 @@ def _plan_direct(call: Call, pieces: Sequence[Correlation]) -> Launch:
 @planner("convolution", *BACKENDS)
 def plan_convolution(call: Call) -> Launch:
     pieces = correlations(call, *factors_of(call))
+    call.runtime.check_index_range(call.op.label, max(piece.terms for piece in pieces))
     widest = max(pieces, key=lambda piece: piece.channels)
     if widest.channels < _FEW_CHANNELS:
         return _plan_direct(call, pieces)

@@ -52,7 +52,7 @@ def plan_folded_product(call: Call) -> Allocating:
     span = min(max(ceil_div(product.k, max(room, 1)), _LEAST_SPAN), _MOST_SPAN)
     splits = ceil_div(product.k, span)
     parts = make_spec(runtime, result.dtype, (splits, *result.shape))
-    runtime.check_index_range(call.op.label, splits * pairs)
+    runtime.check_index_range(call.op.label, max(splits * pairs, product.k))
 
     fields = _fields(product, batch.size, span) | tiles
     fields |= {"results": result.size // batch.size, "condensed": int(call.params["condensed"])}

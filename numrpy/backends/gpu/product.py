@@ -42,6 +42,7 @@ class Matrices:
     def of(cls, call: Call, a: Spec, b: Spec) -> Matrices:
         """Batch axes that share one `b` become more rows, where the strides allow."""
         product = product_of(call.op.name, a, b)
+        call.runtime.check_index_range(call.op.label, product.k)
         given = zip(call.op.keywords, call.operands[2:], strict=False)
         factors = {name: spec for name, spec in given if spec is not None}
         shape, still = product.shape, (0,) * len(product.shape)

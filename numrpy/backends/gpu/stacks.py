@@ -23,7 +23,8 @@ from numrpy.scalar.floats import isfinite
 
 __all__: list[str] = []
 
-_MAX_ELEMENTS = 2**29  # kernels count in 32 bits, over up to eight times as many
+_MAX_WORKSPACE = 2**32  # elements, which kernels count in 32 bits
+_MAX_ELEMENTS = _MAX_WORKSPACE // 8  # of an input; only the padding of small matrices grows it more
 _MAX_PIECES, _ENTRIES_PER_LANE = 4096, 8  # of one matrix, in `normalize`
 _NORMALIZE_PORTS = {
     "turn": "counter",
@@ -54,10 +55,19 @@ class Stack:
     def shaped(self, x: Tensor) -> Tensor:
         return x.reshape((*self.batch, *x.shape[1:]))
 
+    def _check_workspace(self, shape: Shape) -> None:
+        if math.prod(shape) > _MAX_WORKSPACE:
+            raise ShapeError(
+                f"{self.op}: {self.count:,} matrices need a workspace of shape {shape}, past a "
+                f"GPU's limit of {_MAX_WORKSPACE:,} elements; split the batch"
+            )
+
     def empty(self, shape: Shape, dtype: DType | None = None) -> Tensor:
+        self._check_workspace(shape)
         return self.runtime.empty(make_spec(self.runtime, dtype or self.dtype, shape))
 
     def zeros(self, shape: Shape, dtype: DType | None = None) -> Tensor:
+        self._check_workspace(shape)
         return creation.zeros(shape, dtype or self.dtype, device=self.runtime.device)
 
     def flags(self, *shape: int) -> Tensor:

@@ -152,7 +152,7 @@ class WebGpuRuntime(GpuRuntime):
         if count > _MAX_ELEMENTS:
             raise ShapeError(
                 f"{op}: {count:,} elements are past WebGPU's limit of {_MAX_ELEMENTS:,} for one "
-                "result; reduce fewer axes at a time"
+                "result; work on fewer at a time"
             )
 
     def prepare(self, kernel: Kernel) -> Launch:
