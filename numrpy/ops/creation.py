@@ -197,20 +197,23 @@ def eye(
 
 
 _RAMP_BLOCK = 1 << 14  # elements, which stay in cache
-# Whole numbers below these need no rounding.
-_EXACT_BELOW = {dt.float32: 2**24, dt.float64: 2**53}
 
 
 def _host_ramp(start: Any, step: Any, *, out: Array) -> None:
     places = np.arange(min(out.size, _RAMP_BLOCK), dtype=start.dtype)
-    # Where integers wrap, or nothing rounds, a block is exactly the first plus a number.
+    offsets = np.arange(0, out.size, _RAMP_BLOCK).astype(start.dtype)
+    terms = places * step, offsets * step + start
+    # Where integers wrap, or only the sum of the terms rounds, a block is the first plus a number.
     if is_exact := start.dtype.kind == "u":
         out = out.view(dt.bits_dtype(out.dtype))
     elif start.dtype.kind == "f" and start % 1 == step % 1 == 0 and step:
-        is_exact = abs(start) + abs(step) * out.size < _EXACT_BELOW.get(out.dtype, 0)
-    offsets = np.arange(0, out.size, _RAMP_BLOCK).astype(start.dtype)
+        is_exact = (
+            out.dtype in (dt.float32, dt.float64)
+            and abs(start) + abs(step) * out.size < 2**53
+            and all((x.astype(out.dtype) == x).all() for x in terms)
+        )
     if is_exact:
-        steps, starts = (x.astype(out.dtype) for x in (places * step, offsets * step + start))
+        steps, starts = (x.astype(out.dtype) for x in terms)
         count, rest = divmod(out.size, steps.size)
         np.add(starts[:count, None], steps, out=out[: out.size - rest].reshape(count, -1))
         np.add(starts[-1], steps[:rest], out=out[out.size - rest :])

@@ -265,3 +265,24 @@ def test_sorting_columns_whose_pitch_is_a_power_of_two(dtype, descending):
 def test_a_histogram_of_several_blocks(bins):
     x = RNG.integers(-9, 9, 600_001).astype(np.float32)
     check_bits(nr.histogram(cpu(x), bins)[0], np.histogram(x, bins)[0])
+
+
+@pytest.mark.parametrize("start", [2**24 - 2**15, 2**24 + 1, -(2**25) - 2**14, 2**30, 2**40])
+@pytest.mark.parametrize("step", [1, -3, 1025])
+def test_a_float32_arange_past_its_whole_numbers(start, step):
+    bounds = start, start + 70_001 * step, step
+    got = nr.arange(*bounds, dtype=nr.float32, device="cpu")
+    assert_array_equal(got.numpy(), np.arange(*bounds).astype(np.float32))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64])
+@pytest.mark.parametrize("shape", [(129, 256), (9001, 259), (3, 256, 300), (3, 301, 300)])
+def test_sums_down_wide_columns(shape, dtype):
+    x = np.random.default_rng(0).integers(-9, 10, shape).astype(dtype)
+    x[..., 5, :3], x[..., 70, 1], x[..., 3] = (np.inf, np.inf, np.nan), -np.inf, -0.0
+    with np.errstate(invalid="ignore"):
+        exact = x.sum(-2)
+    got = cpu(x).sum(-2).numpy()
+    assert_array_equal(got.real, exact.real)
+    assert_array_equal(got.imag, exact.imag)
+    assert not np.signbit(got.real[..., 3]).any()

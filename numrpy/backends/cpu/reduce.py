@@ -18,7 +18,17 @@ from numrpy.special.definition import scipy_special
 __all__: list[str] = []
 
 _RUN = 64  # how many values NumPy may add one after another before the sums are summed
+_WIDE_ROW = 256  # elements, from which BLAS adds rows faster than NumPy does
 _NARROW_INTEGERS = frozenset(dt.of_kinds("biu")) - set(dt.WIDE)
+
+
+def _sum_of_runs(runs: Array, axis: int, dtype: DType) -> Array:
+    # Not for complex numbers, whose product with 1 would turn an infinity into NaN.
+    suits_blas = runs.dtype == dtype and dtype in (dt.float32, dt.float64)
+    are_rows = axis == runs.ndim - 2 and runs.shape[-1] >= _WIDE_ROW and runs.flags.c_contiguous
+    if suits_blas and are_rows:
+        return np.ones(_RUN, dtype) @ runs
+    return np.add.reduce(runs, axis, dtype)  # type: ignore[no-any-return]
 
 
 def pairwise_sum(x: Array, axes: tuple[int, ...], dtype: DType) -> Array:
@@ -37,7 +47,7 @@ def pairwise_sum(x: Array, axes: tuple[int, ...], dtype: DType) -> Array:
         before, whole = (slice(None),) * axis, length - length % _RUN
         head, tail = x[*before, :whole], x[*before, whole:]
         runs = head.reshape(*x.shape[:axis], -1, _RUN, *x.shape[axis + 1 :])
-        x = pairwise_sum(np.add.reduce(runs, axis + 1, dtype), (axis,), dtype)
+        x = pairwise_sum(_sum_of_runs(runs, axis + 1, dtype), (axis,), dtype)
         if tail.size:
             x += np.add.reduce(tail, axis, dtype, keepdims=True)
     return x.astype(dtype, copy=False)
