@@ -199,21 +199,31 @@ def eye(
 _RAMP_BLOCK = 1 << 14  # elements, which stay in cache
 
 
+def _exact_terms(
+    start: Any, step: Any, places: Array, offsets: Array, out: Array
+) -> tuple[Array, Array] | None:
+    """Steps within a block and each block's start, if their sums wrap or round only once."""
+    wraps = start.dtype.kind == "u"
+    if not wraps and not (
+        start.dtype.kind == "f"
+        and out.dtype in (dt.float32, dt.float64)
+        and start % 1 == step % 1 == 0
+        and step
+        and abs(start) + abs(step) * out.size < 2**53
+    ):
+        return None
+    steps, starts = places * step, offsets * step + start
+    held = steps.astype(out.dtype), starts.astype(out.dtype)
+    return held if wraps or ((held[0] == steps).all() and (held[1] == starts).all()) else None
+
+
 def _host_ramp(start: Any, step: Any, *, out: Array) -> None:
     places = np.arange(min(out.size, _RAMP_BLOCK), dtype=start.dtype)
     offsets = np.arange(0, out.size, _RAMP_BLOCK).astype(start.dtype)
-    terms = places * step, offsets * step + start
-    # Where integers wrap, or only the sum of the terms rounds, a block is the first plus a number.
-    if is_exact := start.dtype.kind == "u":
+    if start.dtype.kind == "u":
         out = out.view(dt.bits_dtype(out.dtype))
-    elif start.dtype.kind == "f" and start % 1 == step % 1 == 0 and step:
-        is_exact = (
-            out.dtype in (dt.float32, dt.float64)
-            and abs(start) + abs(step) * out.size < 2**53
-            and all((x.astype(out.dtype) == x).all() for x in terms)
-        )
-    if is_exact:
-        steps, starts = (x.astype(out.dtype) for x in terms)
+    if terms := _exact_terms(start, step, places, offsets, out):
+        steps, starts = terms
         count, rest = divmod(out.size, steps.size)
         np.add(starts[:count, None], steps, out=out[: out.size - rest].reshape(count, -1))
         np.add(starts[-1], steps[:rest], out=out[out.size - rest :])
