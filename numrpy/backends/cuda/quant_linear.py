@@ -18,7 +18,7 @@ from numrpy.backends.cuda.problem import (
     plan_sum,
 )
 from numrpy.backends.cuda.quant_tiling import FewRows, ManyRows
-from numrpy.backends.gpu.kernel import Port, Walk
+from numrpy.backends.gpu.kernel import WARP, Port, Walk
 from numrpy.backends.gpu.product import Matrices
 from numrpy.backends.gpu.quant_linear import chunked_operands, plan_linear, prepare_linear
 from numrpy.core.dispatch import planner
@@ -222,7 +222,7 @@ def _plan_general(call: Call) -> Launch:
         "linear_tiled",
         *chunked_operands(call),
         (rows, columns),
-        32 * warps,
+        WARP * warps,
         tiling.shared_bytes,
         rows=rows,
         columns=columns,

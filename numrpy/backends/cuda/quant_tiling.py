@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from numrpy.backends.cuda.fp8_tiling import hopper_room
+from numrpy.backends.gpu.kernel import WARP
 from numrpy.layout import ceil_div, next_power_of_two
 
 __all__: list[str] = []
@@ -16,7 +17,7 @@ _TABLE_BYTES, _BARRIER_BYTES = 32 << 10, 512
 _MOST_STAGES = 16
 _BYTES_AHEAD = 96 << 10  # of weights; asking for more only delays the first steps
 _WIDENED_LINE_BYTES = 36 * 4
-_MOST_SUMS = 88 * 32  # that the registers of one of twelve warps hold
+_MOST_SUMS = 88 * WARP  # that the registers of one of twelve warps hold
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class FewRows:
 
     @property
     def threads(self) -> int:
-        return 32 * (self.warps_down * self.warps_along + self.fetchers)
+        return WARP * (self.warps_down * self.warps_along + self.fetchers)
 
     @property
     def fetchers(self) -> int:
@@ -52,7 +53,7 @@ class FewRows:
     @property
     def _window(self) -> int:
         return math.gcd(
-            self.scales // next_power_of_two(self.rows), self.threads - 32 * self.fetchers
+            self.scales // next_power_of_two(self.rows), self.threads - WARP * self.fetchers
         )
 
     @property
