@@ -117,7 +117,6 @@ def sweep_weights() -> Iterator[Row]:
 
 @suite("cuda", "webgpu")
 def sweep_webgpu() -> Iterator[Row]:
-    """WebGPU's own target is 0.6 of cuBLAS, and a cliff is measured from there."""
     import torch
 
     for size in [*MODELS[4:8], *MODELS[12:16], *MODELS[20:24], *ODD, *THIN, *SHALLOW]:
@@ -131,4 +130,4 @@ def sweep_webgpu() -> Iterator[Row]:
             wall_clock(partial(torch.matmul, a, b.T), partial(nr.synchronize, "cuda"), calls),
         )
         times = medians(*timers, rounds=ROUNDS)
-        yield Row(_label("WebGPU float32", size), "cuBLAS", *times, 0.6 * CLIFF, error)
+        yield Row(_label("WebGPU float32", size), "cuBLAS", *times, CLIFF, error)

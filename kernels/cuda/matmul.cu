@@ -9,7 +9,7 @@ $include interface.cuh
 
 // Signed overflow is undefined, and unsigned arithmetic has the same bits.
 using Number = ${number.name.replace("i", "u")};
-constexpr int QUADS = ${quads};
+constexpr int QUADS = ${tile.quads};
 constexpr int SIDE = 64 * QUADS;
 constexpr int DEPTH = 32 / QUADS;
 

@@ -34,16 +34,16 @@ $end
 }
 
 fn fetch(tile: Tile, is_x: bool, first: u32, k: u32) -> Block {
-  var block = mat4x4<f32>();
+  var block = Block();
   // One test for the whole block, so that its loads can all be in flight together.
   if (k < params.k) {
     if (is_x) {
-      block = transpose(mat4x4(${", ".join("x_quad(tile.row + first + %du, k)" % i for i in range(4))}));
+      block = Block(${", ".join("x_quad(tile.row + first + %du, k)" % i for i in range(4))});
     } else {
-      block = transpose(mat4x4(${", ".join("weight_quad(tile.column + first + %du, k)" % i for i in range(4))}));
+      block = Block(${", ".join("weight_quad(tile.column + first + %du, k)" % i for i in range(4))});
     }
   }
-  return Block(block[0], block[1], block[2], block[3]);
+  return block;
 }
 
 fn store_quad(tile: Tile, totals: Quad, down: u32, across: u32) {
@@ -60,6 +60,6 @@ $end
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-  let tile = Tile(group_index(id) % params.row_groups * SIDE, group_index(id) / params.row_groups * SIDE);
+  let tile = Tile(group_index(id) % params.row_groups * ROWS, group_index(id) / params.row_groups * COLUMNS);
   if (tile.column < params.n) { multiply_tile(tile, thread, 0u, params.k); }
 }

@@ -14,23 +14,27 @@ fn remaining(start: u32, end: u32) -> u32 {
   return select(0u, end - start, start < end);
 }
 
-$for x, outer, depth, extent, lanes_along_k in [("a", "a_row", "a_column", "m", along_k[0]), ("b", "b_column", "b_row", "n", along_k[1])]
-fn fetch_${x}(base: u32, first: u32, k: u32, k_end: u32) -> Block {
+$for port, outer, depth, extent, is_along_k in [(ports[1], "a_row", "a_column", "m", along_k[0]), (ports[2], "b_column", "b_row", "n", along_k[1])]
+fn fetch_${port.name}(base: u32, first: u32, k: u32, k_end: u32) -> Block {
   let at = base + first * params.${outer} + k * params.${depth};
-  let outers = remaining(first, params.${extent});
-  let depths = remaining(k, k_end);
-  $for i in range(4)
-    $if lanes_along_k
-  let raw${i} = load_lanes_${x}(at + ${i}u * params.${outer}, select(0u, depths, outers > ${i}u));
+  let left = vec2(remaining(first, params.${extent}), remaining(k, k_end))${".xy" if is_along_k else ".yx"};  // quads, lanes
+  var block = Block();
+  $for i, start in [(i, "at + %du * params.%s" % (i, outer if is_along_k else depth)) for i in range(4)]
+    $if port.access == "pack"
+  if (left.x > ${i}u && left.y > 0u) {
+    let raw = load_lanes_${port.name}(${start}, 4u);
     $else
-  let raw${i} = load_lanes_${x}(at + ${i}u * params.${depth}, select(0u, outers, depths > ${i}u));
+  {
+    let raw = load_lanes_${port.name}(${start}, select(0u, left.y, left.x > ${i}u));
     $end
+    block[${i}] = Quad(${", ".join("value_%s(raw[%d])" % (port.name, lane) for lane in range(4))});
+  }
   $end
-  return Block(
-  $for k in range(4)
-    Quad(${", ".join("value_%s(raw%d[%d])" % ((x, i, k) if lanes_along_k else (x, k, i)) for i in range(4))}),
+  $if is_along_k and port.access != "pack"
+  // Elements that are loaded one by one land in their places for nothing.
+  block = Block(${", ".join("Quad(%s)" % ", ".join("block[%d][%d]" % (i, lane) for i in range(4)) for lane in range(4))});
   $end
-  );
+  return block;
 }
 $end
 
@@ -74,8 +78,8 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
   let matrix = group_index(id) / count;
   let split = matrix / params.batches;
   if (split >= params.splits) { return; }
-  let row = group_index(id) % count / params.tiles_n * SIDE;
-  let column = group_index(id) % params.tiles_n * SIDE;
+  let row = group_index(id) % count / params.tiles_n * ROWS;
+  let column = group_index(id) % params.tiles_n * COLUMNS;
   let k_end = min((split + 1u) * params.span, params.k);
   let tile = Tile(batch(matrix % params.batches), split, row, column, k_end);
   multiply_tile(tile, thread, split * params.span, k_end);

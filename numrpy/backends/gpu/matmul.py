@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from numrpy import dtypes as dt
+from numrpy.backends.gpu import tiles
 from numrpy.backends.gpu.kernel import BACKENDS, Kernel, Port, lane_port, needs_wide_index
 from numrpy.backends.gpu.product import Matrices, decoder, encoder
+from numrpy.backends.gpu.tiles import Tile, Tiling
 from numrpy.core.dispatch import OPS, planner
 from numrpy.core.op import Call, Launch, Op
 from numrpy.core.spec import Spec, make_spec
@@ -21,7 +23,7 @@ from numrpy.scalar import codec
 __all__: list[str] = []
 
 _THIN = 4  # with no more rows or columns than this, most of a tile would be padding
-_MAX_DEPTH = 1 << 15  # of one invocation's sum
+_LARGE_SIDE, _LARGE_K = 1024, 256
 
 _scale_and_bias = Elementwise(
     "_scale_and_bias",
@@ -93,24 +95,24 @@ def _operand_port(name: str, spec: Spec, matrices: Matrices) -> tuple[Port, int,
     return lane_port(name, spec, 4, step, (other, *matrices.batch.strides[name])), step, along_k
 
 
-def _tiling(runtime: Any, matrices: Matrices, working: DType) -> tuple[int, int, int]:
-    """The side of a tile, how many parts K is split into, and their length."""
-    m, n, batches = matrices.m, matrices.n, matrices.batch.size
-    large_tiles = batches * ceil_div(m, 128) * ceil_div(n, 128)
-    is_large = (
-        working not in dt.WIDE and min(m, n) > 64 and large_tiles >= runtime.resident_groups // 8
-    )
-    side = 128 if is_large else 64
-    tiles = batches * ceil_div(m, side) * ceil_div(n, side)
-    least = 512 if tiles > 1 else 128  # a lone tile's parts are few to add
+def _tiling(runtime: Any, matrices: Matrices, working: DType) -> Tiling:
+    m, n, batches, is_wide = matrices.m, matrices.n, matrices.batch.size, working in dt.WIDE
+    if runtime.backend == "webgpu":
+        size = (m, matrices.k, n)
+        return tiles.quickest(size, runtime.resident_groups, batches=batches, is_wide=is_wide)
+    # CUDA's kernel has the two largest tiles alone.
+    is_plenty = batches * Tile(128, 128).covering(m, n) >= runtime.resident_groups // 8
+    tile = Tile(128, 128) if is_plenty and min(m, n) > 64 and not is_wide else Tile(64, 64)
+    count = batches * tile.covering(m, n)
+    least = 512 if count > 1 else 128  # a lone tile's parts are few to add
     capacity = runtime.resident_groups // (4 if min(m, n) > 32 else 1)  # thin tiles mostly wait
-    return side, *matrices.split_k(tiles, capacity, least, _MAX_DEPTH, 32)
+    return Tiling(tile, *matrices.split_k(count, capacity, least, tiles.MAX_SPAN, 32))
 
 
 def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
     runtime, (a, b), n = call.runtime, call.operands[:2], matrices.n
-    side, splits, span = _tiling(runtime, matrices, working)
-    tiles_m, tiles_n = ceil_div(matrices.m, side), ceil_div(n, side)
+    tile, splits, span = _tiling(runtime, matrices, working)
+    tiles_m, tiles_n = ceil_div(matrices.m, tile.rows), ceil_div(n, tile.columns)
     shape = product_of(call.op.name, a, b).shape
     target = call.result if splits == 1 else make_spec(runtime, working, (splits, *shape))
     matrices = matrices if splits == 1 else matrices.without_epilogue()
@@ -143,8 +145,12 @@ def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
             },
             {
                 "number": codec.value_type(working),
-                "quads": side // 64,
+                "tile": tile,
                 "along_k": (a_along_k, b_along_k),
+                "turns": (
+                    a_along_k and a_port.access == "pack",
+                    b_along_k and b_port.access == "pack",
+                ),
                 "epilogue": matrices.epilogue,
             },
             wide=needs_wide_index(target, *call.operands),
@@ -168,14 +174,17 @@ def _plan_tiles(call: Call, matrices: Matrices, working: DType) -> Launch:
     return launch
 
 
-def _is_thin(matrices: Matrices) -> bool:
-    return min(matrices.m, matrices.n) <= _THIN or matrices.m * matrices.n <= 128 or matrices.k == 0
+def _is_thin(runtime: Any, matrices: Matrices) -> bool:
+    (short, long), k = sorted((matrices.m, matrices.n)), matrices.k
+    if runtime.backend == "webgpu" and long >= _LARGE_SIDE and k >= _LARGE_K:
+        return short == 1  # dots would read the large matrix once for each row of the other
+    return short <= _THIN or short * long <= 128 or k == 0
 
 
 def plan_in_one_launch(call: Call) -> Launch | None:
     """A float product with its whole epilogue, unless it is too thin for tiles or must be split."""
     matrices, working = Matrices.of(call, *call.operands[:2]), dt.working_dtype(call.result.dtype)
-    if _is_thin(matrices) or _tiling(call.runtime, matrices, working)[1] > 1:
+    if _is_thin(call.runtime, matrices) or _tiling(call.runtime, matrices, working).splits > 1:
         return None
     return _plan_tiles(call, matrices, working)
 
@@ -184,7 +193,7 @@ def plan_in_one_launch(call: Call) -> Launch | None:
 @planner("matmul_fp8", "webgpu", dtypes=dt.FP8)
 def plan_matmul(call: Call) -> Launch:
     matrices, dtype = Matrices.of(call, *call.operands[:2]), call.result.dtype
-    if _is_thin(matrices):
+    if _is_thin(call.runtime, matrices):
         return _plan_dots(call)
     if dtype in dt.COMPLEX:
         return _plan_complex(call)

@@ -1,19 +1,18 @@
 """Chooses among WebGPU's quantized products: streaming for few rows, and tiles for many."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numrpy.backends.gpu import quant_linear as general
-from numrpy.backends.gpu import weights
+from numrpy.backends.gpu import tiles, weights
 from numrpy.backends.gpu.kernel import FOUR_WORDS, Port, lane_port
 from numrpy.core.dispatch import planner
 from numrpy.core.op import Call, Launch
-from numrpy.layout import ceil_div, next_power_of_two
+from numrpy.layout import next_power_of_two
 from numrpy.quant.formats import FP8_DTYPES
 
 __all__: list[str] = []
 
 _MAX_STREAMED_ROWS = 40
-_MAX_TILED_K = 2**15  # a tile sums in sequence
 
 
 class Streaming(NamedTuple):
@@ -56,29 +55,23 @@ def _plan_streaming(call: Call) -> Launch:
     )
 
 
-def _tile_side(call: Call) -> int:
-    """Large tiles do more with each load, if there are enough of them to fill the device."""
-    m, n = call.result.shape
-    is_plenty = ceil_div(m, 128) * ceil_div(n, 128) * 16 >= call.runtime.resident_groups
-    return 128 if m > 64 and is_plenty else 64
-
-
 def _plan_tiled(call: Call) -> Launch:
     x, _, *parts, _ = call.operands
-    reader, side = weights.weight_reader(call.params["weight"], parts, 4), _tile_side(call)
+    reader = weights.weight_reader(call.params["weight"], parts, 4)
+    size = (x.shape[0], x.shape[1], call.result.shape[1])
+    tile = tiles.quickest(size, call.runtime.resident_groups, may_split=False).tile
     ports = [
         lane_port("out", call.result, 4, 1, call.result.shape[1:], writes=True),
         lane_port("x", x, 4, 1, x.shape[1:]),
     ]
     reader = reader._replace(fields={**reader.fields, "out_step": 1, "x_step": 1})
-    return general.prepare_linear(
-        call, "linear_tiled", reader, ports, (side, side), quads=side // 64, along_k=(True, True)
-    )
+    slots: dict[str, Any] = {"tile": tile, "along_k": (True, True), "turns": (True, True)}
+    return general.prepare_linear(call, "linear_tiled", reader, ports, tile, **slots)
 
 
 @planner("linear", "webgpu")
 def plan_linear(call: Call) -> Launch:
     m, k = call.operands[0].shape
-    if m > _MAX_STREAMED_ROWS and k <= _MAX_TILED_K:
+    if m > _MAX_STREAMED_ROWS and 0 < k <= tiles.MAX_SPAN:
         return _plan_tiled(call)
     return _plan_streaming(call) if _can_stream(call) else general.plan_linear(call)
