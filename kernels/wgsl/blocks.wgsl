@@ -29,8 +29,9 @@ fn plus_times(c: Number, a: Number, b: Number) -> Number {
 // Smith's method, which squares nothing.
 fn over(top: Number, bottom: Number) -> Number {
   let turn = key_of(bottom.x) < key_of(bottom.y);
-  let a = select(top, Number(top.y, -top.x), turn);
-  let b = select(bottom, Number(bottom.y, -bottom.x), turn);
+  let room = select(1.0, 0.5, max(size_key(top), size_key(bottom)) >= INFINITE_KEY);  // for the sums
+  let a = select(Number(room * top.x, room * top.y), Number(room * top.y, -room * top.x), turn);
+  let b = select(Number(room * bottom.x, room * bottom.y), Number(room * bottom.y, -room * bottom.x), turn);
   let ratio = divide(b.y, b.x);
   let quotient = over_real(Number(a.x + ratio * a.y, a.y - ratio * a.x), b.x + ratio * b.y);
   // Exactly, so that a repeated row is found singular.

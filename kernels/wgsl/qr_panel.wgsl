@@ -32,7 +32,7 @@ struct Reflector { beta: Real, tau: Number, scale: Number }
 
 fn reflector(alpha: Number, tail: Real) -> Reflector {
   let has_tail = key_of(tail) >= key_of(NEGLIGIBLE);
-  if (!has_tail && key_of(imaginary(alpha)) == Key()) {
+  if (!has_tail && key_of(imaginary(alpha)) < key_of(NEGLIGIBLE)) {
     return Reflector(real(alpha), Number(), Number());
   }
   var norm = square_root(real(times(alpha, conjugate(alpha))) + tail);

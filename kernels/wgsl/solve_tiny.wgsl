@@ -62,7 +62,7 @@ $for j, start in [(j, j * (order + 1) - j * (j + 1) // 2) for j in reversed(rang
     upper[own + SIZE] = value;
   }
   workgroupBarrier();
-  if (row < ${j}u) { value = plus_times(value, -upper[own + ${j}u], upper[top + ${start + order}u]); }
+  if (row < ${j}u && ${j}u < rows()) { value = plus_times(value, -upper[own + ${j}u], upper[top + ${start + order}u]); }
 $end
 
   if (is_given) {

@@ -105,6 +105,41 @@ def test_layouts(device, rng, name, layout):
     run_case(CASES[name], usual_dtype(CASES[name]), device, rng, layout)
 
 
+def repeating(x, axis):
+    """A view whose stride along `axis` is 0, as a sum's gradient has."""
+    if x.ndim == 0 or x.size == 0:
+        return nr.asarray(x.copy())
+    return nr.broadcast_to(nr.asarray(np.take(x, [0], max(axis, -x.ndim))), x.shape)
+
+
+def outcome(function, args, kwargs):
+    """The arrays that a call returns, or the kind of its refusal."""
+    try:
+        leaves = trees.flatten(function(*args, **kwargs))[0]
+        nr.synchronize()
+    except (ValueError, IndexError) as error:
+        return type(error)
+    return [values.precise(np.asarray(x)) for x in leaves]
+
+
+@pytest.mark.hardware
+@pytest.mark.parametrize("axis", [-1, -2])
+@pytest.mark.parametrize("name", list(CASES))
+def test_a_broadcast_operand_counts_as_its_copy(device, rng, name, axis):
+    case, function = CASES[name], public_function(name)
+    for sample in values.quietly(lambda: list(case.samples(rng, usual_dtype(case)))):
+        given = (sample.args, sample.kwargs)
+        got = outcome(function, *map_arrays(lambda x: repeating(x, axis), given))
+        expected = outcome(function, *map_arrays(lambda x: repeating(x, axis).copy(), given))
+        if isinstance(expected, type):
+            assert got is expected
+            continue
+        for actual, wanted in zip(got, expected, strict=True):
+            scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
+            slack = 1e-4 * scale if wanted.dtype.kind in "fc" else 0
+            np.testing.assert_allclose(actual, wanted, 0, slack, strict=True)
+
+
 def replayed(call):
     graph = nr.capture(call)
     for x in trees.flatten(graph.outputs)[0]:

@@ -99,6 +99,27 @@ def test_narrow_floats_in_any_layout(device, rng, layout):
     check_all_three(rng, nr.bfloat16, *layer(8, 32, 48, 10, 3, padding=1, groups=2), layout)
 
 
+@pytest.mark.hardware
+@pytest.mark.parametrize("axis", [0, 1, 2, 3, (0, 1, 2, 3)], ids=str)
+@pytest.mark.parametrize("dtype", [*HALVES, nr.float32], ids=str)
+def test_operands_that_repeat_along_an_axis(device, rng, dtype, axis):
+    """As the gradient of a sum does, and a grey image that stands for three colours."""
+
+    def repeating(x):
+        first = x[tuple(slice(1 if i in np.atleast_1d(axis) else None) for i in range(x.ndim))]
+        first = np.sign(first)  # equal terms all round one way, so these are exact
+        x[...] = first  # for the oracle
+        return nr.broadcast_to(nr.asarray(first.copy()), x.shape)
+
+    check_all_three(rng, dtype, *layer(8, 32, 48, 10, 3, padding=1), repeating)
+
+
+def test_strides_that_pass_31_bits_only_four_at_a_time(gpu, rng):
+    x, w = (moderate(rng, shape, nr.float32) for shape in [(1, 2, 10_000), (10_000, 1, 1)])
+    got = conv1d(nr.moveaxis(nr.asarray(x), -1, 1), w, stride=65_536, groups=10_000)
+    np.testing.assert_array_equal(got.numpy(), x[:, 0, :, None] * w[:, 0], strict=True)
+
+
 def test_a_nan_reaches_only_its_own_windows(device):
     x = np.zeros((1, 3, 9, 9), np.float32)
     x[0, 1, 4, 4] = np.nan

@@ -110,6 +110,12 @@ def test_qr_modes(device, rng, dtype, shape):
         np.testing.assert_allclose(ours.numpy(), numpys, atol=2e-4, strict=True)
 
 
+def test_q_is_unitary_where_scaling_makes_a_diagonal_subnormal(device):
+    a = np.stack([np.eye(100, dtype=np.complex64)] * 4)
+    a[:, 0, 1], a[:, 1, 1] = 1e25, 2e-29 + 2e-29j
+    check_qr(a)
+
+
 def test_qr_of_nothing_has_a_complete_basis(device):
     q, r = nr.linalg.qr(nr.zeros((2, 3, 0)), "complete")
     assert (q.tolist(), r.shape) == ([np.eye(3).tolist()] * 2, (2, 3, 0))

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import numrpy as nr
+from numrpy.backends.gpu.block_algebra import swap_rows
 from numrpy.backends.gpu.stacks import Stack
+from numrpy.backends.gpu.steps import Block
 from tests.conformance.cases.products import matmul_oracle
 from tests.support import values
 from tests.support.compare import assert_same_bits
@@ -134,3 +136,9 @@ def test_a_workspace_whose_index_would_wrap_is_refused(gpu, make):
     stack = Stack("svd", nr.broadcast_to(nr.ones((), dtype=nr.float32), (4_300_000, 17, 5)))
     with pytest.raises(nr.ShapeError, match=r"svd: 4,300,000 matrices .* split the batch"):
         make(stack, (stack.count, 32, 32))
+
+
+def test_an_exchange_of_rows_whose_index_would_wrap_is_refused(gpu):
+    block = Block.of(nr.broadcast_to(nr.zeros((), dtype=nr.int32), (2**16 + 8, 2, 2**16)))
+    with pytest.raises(nr.ShapeError, match=r"65,544 matrices .* split the batch"):
+        swap_rows(block, block, range(2))

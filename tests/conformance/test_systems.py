@@ -26,6 +26,20 @@ def test_solve(device, rng, dtype, n, sides):
     assert_solves(a, nr.linalg.solve(a, b), b)
 
 
+@pytest.mark.parametrize("count", [1, 4096])
+def test_an_infinite_side_stays_infinite(device, count):
+    a, b = (np.full((count, 1, 1), each, np.float32) for each in (2, np.inf))
+    np.testing.assert_array_equal(nr.linalg.solve(a, b).numpy(), b)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "x"), [(2 + 2j, 2e38 + 2e38j, 1e38), (2e38 + 2e38j, 1e38, 0.25 - 0.25j)]
+)
+def test_complex_division_near_the_largest_float(webgpu, a, b, x):
+    got = nr.linalg.solve(np.complex64([[a]]), np.complex64([b]))
+    np.testing.assert_allclose(got.numpy(), [x], rtol=1e-6)
+
+
 @pytest.mark.parametrize("n", [3, *(pytest.param(n, marks=HEAVY) for n in (1, 4, 7, 13, 16))])
 def test_long_stacks_of_tiny_systems(device, rng, n):
     a = np.concatenate([factors.nonsingular(rng, n, nr.float32) for _ in range(411 // n + 1)])

@@ -4,6 +4,7 @@ from enum import IntEnum
 
 from numrpy.backends.gpu.kernel import THREADS
 from numrpy.backends.gpu.steps import PANEL, Block, Step
+from numrpy.errors import ShapeError
 from numrpy.layout import ceil_div, next_power_of_two
 
 __all__: list[str] = []
@@ -66,6 +67,11 @@ def solve_in_place(triangle: Block, x: Block, *, lower: bool, unit: bool) -> Non
 def swap_rows(a: Block, pivots: Block, rows: range, gap: int = 0) -> None:
     """Exchange each of `rows` with its pivot row, but not in `gap` columns from the first on."""
     groups = ceil_div(a.matrices * a.columns, _swap.threads)
+    if groups * _swap.threads > 2**32:  # the kernel numbers its threads in 32 bits
+        raise ShapeError(
+            f"linalg: {a.matrices:,} matrices of {a.columns:,} columns are past the limit of "
+            f"{2**32:,} columns in all; split the batch"
+        )
     for start in range(0, len(rows), _MOST_SWAPS):
         some = rows[start : start + _MOST_SWAPS]
         _swap(groups, (a, pivots), a.matrices, a.columns, some.start, len(some), some.step, gap)

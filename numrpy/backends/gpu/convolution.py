@@ -179,7 +179,7 @@ def _plan_direct(call: Call, pieces: Sequence[Correlation]) -> Launch:
             "x_step": piece.step[1],
         }
         kernel.groups = ceil_div(quads(piece) * splits, THREADS)
-        kernel.wide |= kernel.groups * THREADS >= 2**31
+        kernel.wide |= max(kernel.groups * THREADS, *map(abs, kernel.values().values())) >= 2**31
         return kernel
 
     return plan_pieces(call, pieces, splits, kernel_of)

@@ -115,12 +115,12 @@ def encoder(working: DType, stored: DType) -> Function:
 class Staging:
     """Copies an operand into `dtype` with `axis` contiguous and rows aligned; `spec` is the copy's.
 
-    A batch axis that only repeats the operand is not copied.
+    A leading axis that only repeats the operand is not copied, unless it is `axis`.
     """
 
     def __init__(self, source: Spec, dtype: DType, axis: int) -> None:
-        runtime, batch_rank = source.runtime, max(source.ndim - 2, 0)
-        repeats = [each < batch_rank and step == 0 for each, step in enumerate(source.strides)]
+        runtime, batch = source.runtime, set(range(source.ndim - 2)) - {axis % source.ndim}
+        repeats = [each in batch and step == 0 for each, step in enumerate(source.strides)]
         distinct = tuple(1 if r else size for r, size in zip(repeats, source.shape, strict=True))
         count, strides = k_major_layout(distinct, axis if source.ndim > 1 else 0)
         self._buffer = make_spec(runtime, dtype, (count,))
