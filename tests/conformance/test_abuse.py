@@ -279,6 +279,38 @@ def test_exit_with_work_in_flight(gpu):
     assert run_python(code, NUMRPY_DEVICE=str(gpu)) == "queued\n"
 
 
+def test_tensors_that_outlive_their_modules_go_quietly(gpu):
+    code = """
+        import os, sys, numrpy as nr
+        x = nr.ones(3) + 1
+        with nr.Stream():
+            y = x + 1
+        os.kept = x, y, list(sys.modules.values())  # os is cleared after numrpy is
+        os.dup2(1, 2)
+    """
+    assert run_python(code, NUMRPY_DEVICE=str(gpu)) == ""
+
+
+def test_exit_while_daemon_threads_work(gpu):
+    code = """
+        import threading, numrpy as nr
+        started = threading.Barrier(5)
+
+        def work():
+            x = nr.ones((64, 64), dtype=nr.float32)
+            (x @ x + 1).numpy()
+            started.wait()
+            while True:
+                (x @ x + 1).numpy()
+
+        for _ in range(4):
+            threading.Thread(target=work, daemon=True).start()
+        started.wait()
+        print("working")
+    """
+    assert run_python(code, NUMRPY_DEVICE=str(gpu)) == "working\n"
+
+
 def test_exit_while_a_daemon_thread_reads(webgpu):
     """Exit handlers are still served, and no read is under way once Python ends such threads."""
     code = """

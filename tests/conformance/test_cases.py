@@ -124,8 +124,9 @@ def outcome(function, args, kwargs):
 
 @pytest.mark.hardware
 @pytest.mark.parametrize("axis", [-1, -2])
-@pytest.mark.parametrize("name", list(CASES))
+@pytest.mark.parametrize("name", [name for name in CASES if name != "corrcoef"])
 def test_a_broadcast_operand_counts_as_its_copy(device, rng, name, axis):
+    """The correlation of constants is 0 / 0, which rounding decides; `cov` stands for it."""
     case, function = CASES[name], public_function(name)
     for sample in values.quietly(lambda: list(case.samples(rng, usual_dtype(case)))):
         given = (sample.args, sample.kwargs)

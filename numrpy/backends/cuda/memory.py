@@ -8,6 +8,7 @@ Another library's stream is never remembered, since it may be destroyed. So memo
 stream may still be using is released only after the host has waited.
 """
 
+import sys
 from typing import Any
 
 from numrpy.backends.cuda.libraries import fork_guard
@@ -71,13 +72,18 @@ class Storage:
             wait(stream, self.writer)
             self.sole_user, self.users = None, (*self.users, stream)
 
+    @staticmethod
+    def _is_past_waiting(guard: Any = fork_guard, is_exiting: Any = sys.is_finalizing) -> bool:
+        """These are defaults because Python clears the module's names as it exits."""
+        return bool(guard.forked or is_exiting())
+
     def __del__(self) -> None:
         self.stats.bytes_in_use -= self.nbytes
-        if fork_guard.forked:
+        if (self.sole_user is self.home and not self.lent) or self._is_past_waiting():
             return
         if self.lent:
             self.memory.device.synchronize()
-        elif self.sole_user is not self.home:
+        else:
             with self.memory.device:
                 for user in self.users:
                     wait(self.home, user)
@@ -92,7 +98,7 @@ class BorrowedStorage(Storage):
         super().__init__(memory, 0, stream, Stats())  # not ours to count
 
     def __del__(self) -> None:
-        if fork_guard.forked:
+        if self._is_past_waiting():
             return
         with self.memory.device as device:
             for user in (device,) if self.lent else self.users:
