@@ -45,6 +45,21 @@ def test_elementwise_functions_casts_and_copies(x):
     assert nr.arange(SIZE, dtype=nr.uint32)[PLACES].tolist() == PLACES
 
 
+def test_a_lone_row_whose_stride_passes_31_bits(cuda):
+    whole = nr.empty((2, 2**31), nr.uint8)
+    lone, same = whole[1:2, :64], np.arange(64, 0, -1, dtype=np.uint8)[None]
+    lone[...] = same
+    for work in [
+        lambda xp, a: xp.cumsum(a, axis=0),
+        lambda xp, a: xp.sort(a, axis=0),
+        lambda xp, a: xp.bincount(a[:, 0]),
+        lambda xp, a: xp.searchsorted(a[:, 9], a[0]),
+        lambda xp, a: xp.take(a, [0, 0], axis=0),
+        lambda xp, a: a.T @ a,
+    ]:
+        assert work(nr, lone).tolist() == work(np, same).tolist()
+
+
 def test_reductions(x):
     matrix = x.reshape(ROWS, COLUMNS)
     assert x.sum().item() == total(SIZE)

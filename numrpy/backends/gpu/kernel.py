@@ -104,9 +104,12 @@ def lane_port(
 
 
 def needs_wide_index(*specs: Any) -> bool:
-    """Whether an offset, or a position rounded up to whole groups, may pass 31 bits."""
+    """Whether an offset, a stride, or a position rounded up to whole groups may pass 31 bits."""
     tensors = [x for x in specs if isinstance(x, Spec)]
     reach = max(max(x.size, (x.span[1] - x.span[0]) // x.dtype.itemsize) for x in tensors)
+    if tensors[0].runtime.backend == "cuda":  # WebGPU's fields wrap
+        # An axis of one element adds nothing to the span, but its stride is still a field.
+        reach = max([reach, *(abs(stride) for x in tensors for stride in x.strides)])
     return reach >= layout.WIDE_COUNT
 
 
