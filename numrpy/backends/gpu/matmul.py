@@ -23,7 +23,7 @@ from numrpy.scalar import codec
 __all__: list[str] = []
 
 _THIN = 4  # with no more rows or columns than this, most of a tile would be padding
-_LARGE_SIDE, _LARGE_K = 1024, 256
+_LARGE_SIDE, _LARGE_K = 1024, 256  # of a matrix that is worth that padding, on WebGPU
 
 _scale_and_bias = Elementwise(
     "_scale_and_bias",

@@ -49,12 +49,10 @@ _STEP = {
     Tile(64, 16): 0.45,
     Tile(16, 16): 0.51,
 }
-_LATENCY, _UNHIDDEN = (
-    0.5,
-    0.62,
-)  # the wait for a step's loads, and the share of work that adds to it
-_STORING_STEPS = 0.6
-_SECOND_LAUNCH, _PER_PARTIAL_SUM = 19.0, 0.45e-6
+_LATENCY = 0.5  # the wait for a step's loads,
+_SECOND_LAUNCH, _PER_PARTIAL_SUM = 19.0, 0.45e-6  # and adding the parts of K, with the host's time.
+_UNHIDDEN = 0.62  # the share of a step's work that does not overlap that wait
+_STORING_STEPS = 0.6  # what writing a tile costs, in steps
 _GROUPS_PER_PROCESSOR = 8
 
 
