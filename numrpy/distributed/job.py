@@ -10,6 +10,7 @@ from typing import Any
 from numrpy.distributed.communicator import Communicator
 from numrpy.distributed.mpi import MpiGroup
 from numrpy.distributed.transport import Group
+from numrpy.distributed.ucx import protect_heap
 from numrpy.errors import DeviceUnavailableError, InvalidTypeError, ShapeError
 
 __all__ = ["init"]
@@ -57,6 +58,7 @@ def _end_job_on_failure(mpi: Any, world: Communicator) -> None:
 @cache
 def _world() -> Communicator:
     launched = _launched_size()
+    protect_heap()
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:

@@ -43,6 +43,23 @@ def test_every_collective(device, count):
     assert printed(count, "-m", "tests.support.ranks", device).count("passed") == count
 
 
+def test_mpi_loads_beside_a_heap_that_cannot_grow():
+    code = """
+        import ctypes, mmap, numrpy as nr
+        libc, word = ctypes.CDLL(None), ctypes.c_size_t
+        libc.sbrk.restype = libc.mmap.restype = word
+        wall = (libc.sbrk(word(0)) // mmap.PAGESIZE + 256) * mmap.PAGESIZE
+        flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
+        assert libc.mmap(word(wall), word(1), mmap.PROT_READ, flags, -1, word(0)) == wall
+        while libc.sbrk(word(mmap.PAGESIZE)) < wall:
+            pass
+        top = libc.sbrk(word(0))
+        world = nr.distributed.init()
+        print(libc.sbrk(word(0)) - top, world.all_reduce(1).item())
+    """
+    assert printed(1, "-c", textwrap.dedent(code)).split() == ["0", "1"]
+
+
 def test_a_lone_rank_needs_no_mpi(device):
     ranks.check_all(nr.distributed.Communicator(Group(), True), [nr.bfloat16, nr.complex64])
 
