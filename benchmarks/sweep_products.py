@@ -34,6 +34,21 @@ ODD = [
 ]
 THIN = [(65536, 256, 64), (64, 256, 65536), (131072, 512, 16), (128, 65536, 128), (16, 65536, 16)]
 SHALLOW = [(8192, 16, 8192), (8192, 64, 8192), (4096, 256, 4096)]
+# The costs by which WebGPU chooses a tile were fitted to the shapes above, and not to these.
+UNFITTED = [
+    (12, 4096, 11008),
+    (48, 3072, 3072),
+    (96, 8192, 2048),
+    (300, 5120, 1280),
+    (700, 1200, 2500),
+    (1234, 2345, 3456),
+    (2, 14336, 4096),
+    (50000, 300, 40),
+    (40, 20000, 600),
+    (3000, 100, 3000),
+    (640, 640, 6400),
+    (20000, 1000, 10),
+]
 
 
 def _label(kind: str, size: tuple[int, int, int]) -> str:
@@ -115,19 +130,28 @@ def sweep_weights() -> Iterator[Row]:
             yield Row(_label(kind, size), peer, *times, CLIFF, error)
 
 
-@suite("cuda", "webgpu")
-def sweep_webgpu() -> Iterator[Row]:
+def _webgpu_row(size: tuple[int, int, int]) -> Row:
     import torch
 
-    for size in [*MODELS[4:8], *MODELS[12:16], *MODELS[20:24], *ODD, *THIN, *SHALLOW]:
-        m, k, n = size
-        a, b = torch.randn(m, k, device="cuda"), torch.randn(n, k, device="cuda")
-        ours = partial(nr.matmul, from_torch(a, "webgpu"), from_torch(b, "webgpu").T)
-        error = checked_error(ours(), a.double() @ b.double().T, 1e-5)
-        calls = max(min(int(1e11 / (m * n * (k + 50))), 64), 2)
-        timers = (
-            wall_clock(ours, partial(nr.synchronize, "webgpu"), calls),
-            wall_clock(partial(torch.matmul, a, b.T), partial(nr.synchronize, "cuda"), calls),
-        )
-        times = medians(*timers, rounds=ROUNDS)
-        yield Row(_label("WebGPU float32", size), "cuBLAS", *times, CLIFF, error)
+    m, k, n = size
+    a, b = torch.randn(m, k, device="cuda"), torch.randn(n, k, device="cuda")
+    ours = partial(nr.matmul, from_torch(a, "webgpu"), from_torch(b, "webgpu").T)
+    error = checked_error(ours(), a.double() @ b.double().T, 1e-5)
+    calls = max(min(int(1e11 / (m * n * (k + 50))), 64), 2)
+    timers = (
+        wall_clock(ours, partial(nr.synchronize, "webgpu"), calls),
+        wall_clock(partial(torch.matmul, a, b.T), partial(nr.synchronize, "cuda"), calls),
+    )
+    times = medians(*timers, rounds=ROUNDS)
+    return Row(_label("WebGPU float32", size), "cuBLAS", *times, CLIFF, error)
+
+
+@suite("cuda", "webgpu")
+def sweep_webgpu() -> Iterator[Row]:
+    sizes = [*MODELS[4:8], *MODELS[12:16], *MODELS[20:24], *ODD, *THIN, *SHALLOW]
+    yield from map(_webgpu_row, sizes)
+
+
+@suite("cuda", "webgpu")
+def sweep_webgpu_unfitted() -> Iterator[Row]:
+    yield from map(_webgpu_row, UNFITTED)
